@@ -1,6 +1,6 @@
 """Judging whether Adam follows the gradients of a log."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, fields
 
 import pandas as pd
@@ -12,7 +12,7 @@ from adamphase.audit.precision import rounding_warnings
 from adamphase.audit.readers.open import open_log
 from adamphase.audit.remedies import Case, Remedy
 from adamphase.audit.result import Check
-from adamphase.audit.settings import FALSE_ALARMS, SETTINGS, START, STOP, Settings, resolve
+from adamphase.audit.settings import FALSE_ALARMS, SETTINGS, START, STOP, STRIDE, Settings, resolve
 from adamphase.errors import InputError, unknown
 
 
@@ -22,12 +22,15 @@ def check(
     false_alarms: float = FALSE_ALARMS.default,
     start: int = 0,
     stop: int | None = None,
+    columns: str | Iterable[object] | None = None,
+    stride: int = 1,
     **settings: float | str,
 ) -> Check:
     """Judge each coordinate of a gradient log: does Adam follow it, oppose it or stall?
 
     `gradients` is an array with one row a step, a DataFrame, a mapping of names to arrays, or the
     path of a recording or a .npy, .npz, Parquet or CSV file. Rows `start` to `stop` are judged.
+    `columns` names the gradients, and `stride` is the rise of a step column in one update.
     The `settings` are optimizer, beta1, beta2, eps, lam and dtype; they default to a recording's
     own, or else to PyTorch's. `false_alarms` is the chance that any healthy coordinate is flagged.
 
@@ -38,23 +41,25 @@ def check(
     """
     names = [each.name for each in SETTINGS]
     for name in settings.keys() - names:
-        raise unknown("parameter", name, [*names, "false_alarms", "start", "stop"])
+        raise unknown(
+            "parameter", name, [*names, "false_alarms", "start", "stop", "columns", "stride"]
+        )
     resolve({}, settings)  # before a large file is read
     rate = FALSE_ALARMS.parse(false_alarms)
     window = slice(START.parse(start) or None, None if stop is None else STOP.parse(stop))
-    with open_log(gradients, window) as log:
+    with open_log(gradients, window, columns, STRIDE.parse(stride)) as log:
         groups = [resolve(recorded, settings) for recorded in log.groups]
         _refuse_short(log, groups)
         miss_rate = rate / len(log.indices)
         coordinates = _coordinates(log, groups, miss_rate)
         remedies = list(_remedy_rows(log, groups, coordinates, miss_rate))
-    columns = ["group", *(field.name for field in fields(Remedy)), "caveat"]
+    headings = ["group", *(field.name for field in fields(Remedy)), "caveat"]
     return Check(
         name=log.name,
         settings=tuple(groups),
         false_alarms=rate,
         coordinates=coordinates,
-        remedies=pd.DataFrame(remedies, columns=columns),
+        remedies=pd.DataFrame(remedies, columns=headings),
         notes=(*log.notes, *notes(groups, coordinates)),
     )
 

@@ -8,6 +8,7 @@ from adamphase.audit.intervals import interval
 from adamphase.audit.log import Log, Track
 from adamphase.audit.passes import replay_steps, survey
 from adamphase.audit.settings import Settings
+from adamphase.audit.thinning import without_order
 from adamphase.audit.verdicts import Evidence, ratio
 from adamphase.optimizers.presets import preset
 from adamphase.optimizers.stationary_form import ADAMS_FORM
@@ -28,7 +29,7 @@ def find(log: Log, track: Track, settings: Settings, miss_rate: float) -> Column
     verdicts = evidence.verdicts
     independent, error = np.array([_independent(bins, settings) for bins in seen.histogram]).T
     spike_ratio, spike_weight = spike_shape(seen.histogram)
-    return {
+    found: Columns = {
         "verdict": verdicts,
         "steps": np.full(width, steps),
         "steps_needed": np.where(verdicts == "undecided", evidence.steps_needed(steps), np.nan),
@@ -46,6 +47,7 @@ def find(log: Log, track: Track, settings: Settings, miss_rate: float) -> Column
         "spike_ratio": spike_ratio,
         "spike_weight": spike_weight,
     }
+    return without_order(found) if track.is_thinned else found
 
 
 def _independent(bins: Floats, settings: Settings) -> tuple[float, float]:

@@ -32,6 +32,8 @@ class Track:
     """Where each column stands among the log's coordinates."""
     steps: range
     group: int = 0
+    is_thinned: bool = False
+    """Whether too many of the optimizer's steps are missing for a replay to mean anything."""
 
     def select(self, which: NDArray[Any] | slice) -> "Track":
         return replace(self, columns=self.columns[which], positions=self.positions[which])
@@ -59,6 +61,10 @@ class Log:
     scratch: ExitStack
     window: slice
     """The rows to judge."""
+    wanted: Sequence[str] = ()
+    """The names or patterns that the user gave for the gradients."""
+    stride: int = 1
+    """How much a step column rises in one step of the optimizer."""
     parameters: list[str] = field(default_factory=list)
     indices: list[int] = field(default_factory=list)
     """Each coordinate's index within its parameter."""

@@ -29,5 +29,5 @@ def _remarks(table: pd.DataFrame) -> dict[str, "pd.Series[bool]"]:
         "For {}, the drift's sign depends on the order of the gradients, so a new shuffle of the "
         "data could reverse it.": are_both_clear & (drift * independent < 0),
         "{} have no gradient but 0, so nothing can decide them.": table["peak_gradient"] == 0,
-        "{} were updated too seldom to judge.": drift.isna(),
+        "{} were updated too seldom to judge.": table["mean"].isna(),
     }

@@ -31,9 +31,10 @@ DTYPE = Choice("dtype", "float32", ("float16", "bfloat16", "float32", "float64")
 FALSE_ALARMS = Number("false_alarms", 0.01, 1e-9, 0.5)
 START = Number("start", 0, 0, 1e15, whole=True)
 STOP = Number("stop", 1e15, 1, 1e15, whole=True)
+STRIDE = Number("stride", 1, 1, 1e15, whole=True)
 
 SETTINGS = (OPTIMIZER, BETA1, BETA2, EPS, LAM, DTYPE)
-OPTIONS = (FALSE_ALARMS, START, STOP)
+OPTIONS = (FALSE_ALARMS, START, STOP, STRIDE)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from adamphase.parameters import ALIASES, refuse_digit_groups
 
 
 def parse_assignments(
-    words: Sequence[str], allowed: Collection[str] | None = None
+    words: Sequence[str], allowed: Collection[str] | None = None, verbatim: Collection[str] = ()
 ) -> dict[str, str | list[str]]:
     """Each name's text. `a,b` and `[a,b]` give a list. The parameters parse the text."""
     values: dict[str, str | list[str]] = {}
@@ -20,7 +20,7 @@ def parse_assignments(
             raise unknown("parameter", name, allowed)
         if name in values:
             raise InputError(f"{name} is given twice. Give it once.")
-        if "," in text or text.startswith("["):
+        if name not in verbatim and ("," in text or text.startswith("[")):
             items = [item.strip() for item in text.removeprefix("[").removesuffix("]").split(",")]
             refuse_digit_groups(text, name)
             values[name] = items

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from adamphase.audit.check import check
+from adamphase.audit.readers.names import split_names
 from adamphase.audit.result import Check
 from adamphase.audit.settings import OPTIONS, SETTINGS
 from adamphase.cli.assignments import parse_assignments
@@ -21,8 +22,10 @@ EXIT_UNDECIDED = 3
 
 
 def main(arguments: Namespace) -> int:
-    names = [*(each.name for each in (*SETTINGS, *OPTIONS)), "html"]
-    given: dict[str, Any] = parse_assignments(arguments.words, names)
+    names = [*(each.name for each in (*SETTINGS, *OPTIONS)), "columns", "html"]
+    given: dict[str, Any] = parse_assignments(arguments.words, names, verbatim=["columns"])
+    if "columns" in given:
+        given["columns"] = split_names(given["columns"])
     page = _page_path(given.pop("html")) if "html" in given else None
     result = check(arguments.target, **given)
     if page:

@@ -133,6 +133,8 @@ COMMANDS = {
         "  lam                         a factor on the gradients, such as a loss scale\n"
         "  dtype                       the type of the optimizer's state, for underflow warnings\n"
         "  start stop                  the rows to judge, counted from 0\n"
+        "  columns                     the names of the gradients, such as a,b or 'grad/*'\n"
+        "  stride                      the rise of the step column in one update (1)\n"
         "  false_alarms                the chance of flagging any healthy coordinate (0.01)\n"
         "  html                        a file to write a page with pictures to\n\n"
         "Exit codes: 0 no alarm, 1 Adam opposes or stalls, 2 bad input, 3 nothing was decided.",

@@ -1,7 +1,7 @@
 """Choosing the reader. A file is known by its first bytes, whatever its name."""
 
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from os import PathLike
 from pathlib import Path
@@ -27,11 +27,13 @@ _READERS = {
 
 
 @contextmanager
-def open_log(source: object, window: slice = slice(None)) -> Iterator[Log]:
+def open_log(
+    source: object, window: slice = slice(None), columns: object = None, stride: int = 1
+) -> Iterator[Log]:
     """The gradients in a file, an array, a DataFrame or a mapping of names to arrays."""
     with ExitStack() as scratch:
         is_file = isinstance(source, str | PathLike)
-        log = Log(str(source) if is_file else "the log", scratch, window)
+        log = Log(str(source) if is_file else "the log", scratch, window, _wanted(columns), stride)
         if isinstance(source, str | PathLike):
             _read_file(log, user_path(source))
         elif isinstance(source, pd.DataFrame):
@@ -46,6 +48,16 @@ def open_log(source: object, window: slice = slice(None)) -> Iterator[Log]:
         if log.left_out:
             log.notes.append(f"Left out, since they are not gradients: {', '.join(log.left_out)}.")
         yield log
+
+
+def _wanted(columns: object) -> list[str]:
+    if columns is None:
+        return []
+    is_many = isinstance(columns, Iterable) and not isinstance(columns, str)
+    names = list(map(str, columns)) if isinstance(columns, Iterable) and is_many else [str(columns)]
+    if not names or not all(names):
+        raise InputError("columns needs the names of the gradients, or a pattern such as grad/*.")
+    return names
 
 
 def _read_file(log: Log, path: Path) -> None:
