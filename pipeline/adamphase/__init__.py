@@ -9,7 +9,6 @@ from adamphase.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from adamphase.audit.check import check as check
-    from adamphase.audit.rare_labels import settled_probability as settled_probability
     from adamphase.audit.recorder import Recorder as Recorder
     from adamphase.audit.recorder import record as record
     from adamphase.audit.result import Check as Check
@@ -31,6 +30,10 @@ if TYPE_CHECKING:
     from adamphase.trajectories.locating.result import Located as Located
     from adamphase.trajectories.replay import Replay as Replay
     from adamphase.trajectories.replay import replay as replay
+    from adamphase.vocabulary.forecast import TokenForecast as TokenForecast
+    from adamphase.vocabulary.forecast import tokens as tokens
+    from adamphase.vocabulary.rare_labels import settled_probability as settled_probability
+    from adamphase.vocabulary.remedies import TokenRemedy as TokenRemedy
     from adamphase.workflow.load import load as load
     from adamphase.workflow.plan import Plan as Plan
     from adamphase.workflow.plan import plan as plan
@@ -64,7 +67,10 @@ _HOMES: dict[str, str] = {
     "certify": "stationary.certified.certificate",
     "check": "audit.check",
     "record": "audit.recorder",
-    "settled_probability": "audit.rare_labels",
+    "settled_probability": "vocabulary.rare_labels",
+    "tokens": "vocabulary.forecast",
+    "TokenForecast": "vocabulary.forecast",
+    "TokenRemedy": "vocabulary.remedies",
     "load": "workflow.load",
     "make_report": "workflow.publish",
     "plan": "workflow.plan",

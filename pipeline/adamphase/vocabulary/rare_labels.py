@@ -2,10 +2,8 @@
 
 import math
 
-from scipy.optimize import brentq
-
 from adamphase.parameters import BETA1, BETA2, EPS, Number
-from adamphase.stationary.exact.drift import drift
+from adamphase.vocabulary.logit import Logit, Training
 
 _RATE = Number("rate", 0.01, 1e-12, 0.5, "[)")
 _LOWEST = 1e-14
@@ -27,18 +25,6 @@ def settled_probability(
     0.005356
     """
     rate = _RATE.parse(rate)
-    settings = {"beta1": BETA1.parse(beta1), "beta2": BETA2.parse(beta2), "eps": EPS.parse(eps)}
-
-    def drift_at(log_q: float) -> float:
-        q = math.exp(log_q)
-        return float(drift(values=[q - 1, q], probabilities=[rate, 1 - rate], **settings))
-
-    # From the calibrated value, q moves against the drift until that changes sign.
-    start = math.log(rate)
-    first = drift_at(start)
-    stride = -0.5 if first > 0 else 0.5
-    while drift_at(end := min(start + stride, 0)) * first > 0:
-        if end < math.log(_LOWEST):
-            return 0.0
-        start = end
-    return math.exp(brentq(drift_at, start, end))
+    training = Training(1.0, BETA1.parse(beta1), BETA2.parse(beta2), EPS.parse(eps))
+    settled = rate * math.exp(Logit(rate, training).shift(0.0, tolerance=1e-13))
+    return settled if settled >= _LOWEST else 0.0

@@ -1,0 +1,1 @@
+"""Where Adam leaves the probabilities of rare tokens and labels."""
