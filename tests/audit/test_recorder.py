@@ -110,7 +110,7 @@ def test_groups_keep_their_settings_and_missing_gradients_are_no_steps(path):
     optimizer = torch.optim.Adam(groups, betas=(0.9, 0.95))
     adamphase.record(optimizer, path, model=model)
     train(optimizer, 400, lambda step: model.often - (model.seldom if step % 2 else 0))
-    found = adamphase.check(path, start=100)
+    found = adamphase.check(path, start=100, dtype="float64")
     assert [(each.beta2, each.eps) for each in found.settings] == [(0.95, 1e-3), (0.95, 1e-8)]
     table = found.coordinates.set_index("parameter")
     assert table["steps"].to_dict() == {"often": 300, "seldom": 150, "never": 0}

@@ -52,8 +52,24 @@ def test_a_loss_scale_cannot_help_without_eps(gradients):
     assert "A row without a value" in str(found)
 
 
-def test_a_remedy_warns_of_the_underflow_that_it_would_bring(gradients):
-    found = adamphase.check(gradients[:, 0], beta2=0.95, eps=1e-4, dtype="float16")
-    caveats = found.remedies.groupby("change")["caveat"].first()
-    assert "v underflows in float16" in caveats["lam"]
-    assert not caveats["eps"]
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"dtype": "float16", "eps": 1e-4},
+        {"dtype": "bfloat16"},
+        {"optimizer": "optax_rmsprop"},
+        {"optimizer": "adabelief", "beta2": 0.8},
+        {"optimizer": "lion", "beta2": 0.8},
+        {"optimizer": "clipped_sgd", "clip": 5},
+    ],
+    ids=str,
+)
+def test_remedies_hold_for_the_type_and_the_rule_that_are_judged(gradients, settings):
+    settings = settings if "clip" in settings else {"beta2": 0.95, **settings}
+    remedies = adamphase.check(gradients[:, 0], **settings).remedies.dropna(subset="value")
+    assert len(remedies)
+    for remedy in remedies.itertuples():
+        again = adamphase.check(gradients[:, 0], **settings | {remedy.change: remedy.value})
+        (row,) = again.coordinates.itertuples()
+        assert row.drift_low > 0
+        assert remedy.peak_step == pytest.approx(row.peak_step, rel=1e-4)

@@ -69,15 +69,25 @@ def test_spikes_with_a_zero_mean_raise_no_alarm_although_adam_drifts():
     assert found.flagged.empty
 
 
-@pytest.mark.parametrize("spike", [1900, 2100])
-def test_a_clear_drift_without_a_clear_mean_is_counted_and_listed_first(spike):
-    healthy = np.random.default_rng(0).normal(np.resize([0, 0.02, 0.5], 30), 1, (20_000, 30))
-    periodic = np.tile(np.r_[-np.ones(1999), spike], 10)
-    spiky = np.random.default_rng(0).permutation(periodic)
-    found = adamphase.check({"healthy": healthy, "spiky": spiky}, beta2=0.95)
+def test_gradients_of_one_sign_get_no_warning_about_their_direction():
+    found = adamphase.check(0.998 ** np.arange(5000.0), beta2=0.95)
+    assert found.coordinates["drift"][0] > 0
     assert found.flagged.empty
-    assert list(found.leaning["parameter"]) == [found.ranked["parameter"].iloc[0]] == ["spiky"]
-    assert "But for 1 of the undecided" in " ".join(str(found).split())
+    assert not found.notes
+    assert "direction" not in str(found)
+
+
+@pytest.mark.parametrize("deviation", [0.03, 0.05])
+def test_under_slow_wander_the_intervals_hold_the_mean_of_the_logs_own_steps(deviation):
+    rng = np.random.default_rng(7)
+    noise, slow = rng.standard_normal((2, 20_000, 200))
+    wander = deviation * autoregressive(slow, 1 - 1 / 5000)
+    found = adamphase.check(noise + wander, beta2=0.95)
+    table, truth = found.coordinates, wander.mean(axis=0)
+    assert table["verdict"].eq("follows").any()
+    assert ((table["mean_low"] < truth) & (truth < table["mean_high"])).all()
+    assert found.flagged.empty
+    assert "Each mean and drift is that of these steps" in " ".join(str(found).split())
 
 
 @pytest.mark.parametrize("sign", [1, -1])
@@ -104,15 +114,6 @@ def test_order_flips_the_sign():
     assert row.drift_independent == pytest.approx(-0.0035, abs=5e-5)
     assert shuffled.drift_low < row.drift_independent < shuffled.drift_high
     assert "depends on the order" in ordered.notes[0]
-
-
-def test_the_replay_is_the_last_lap_of_the_log_run_in_a_loop():
-    gradients = np.random.default_rng(3).standard_t(3, (3000, 4)) + 0.1
-    x = adamphase.replay(np.tile(gradients, (2, 1)), lr=1.0, beta2=0.99)
-    steps = -np.diff(x[2999:], axis=0)
-    table = adamphase.check(gradients, beta2=0.99).coordinates
-    np.testing.assert_allclose(table["drift"], steps.mean(axis=0), rtol=1e-4)
-    np.testing.assert_allclose(table["step_size"], np.abs(steps).mean(axis=0), rtol=1e-4)
 
 
 @pytest.mark.parametrize("beta2", [0.9, 0.999])
@@ -159,19 +160,9 @@ def test_results_do_not_depend_on_chunks_or_tracks(monkeypatch):
     pd.testing.assert_frame_equal(pieces.remedies, whole.remedies, rtol=1e-9)
 
 
-@pytest.mark.parametrize(
-    ("scale", "options", "words"),
-    [
-        (1e-10, {}, "eps dominates the denominator for 1 of 1"),
-        (1, {"dtype": "float16"}, "eps = 1e-08 underflows to 0 in float16"),
-        (1e-4, {"dtype": "float16", "eps": 1e-6}, "v underflows in float16"),
-        (1, {"lam": 1e-25, "eps": 1e-30}, "v underflows in float32"),
-        (1e4, {"dtype": "float16", "eps": 1e-4}, "v overflows in float16"),
-        (1, {"dtype": "bfloat16"}, "v cannot decay in bfloat16"),
-    ],
-)
-def test_notes_on_eps_and_the_type(scale, options, words):
+def test_a_note_says_where_eps_dominates():
     noise = np.random.default_rng(6).standard_normal(2000)
     assert not adamphase.check(noise).notes
-    (note,) = adamphase.check(scale * noise, **options).notes
-    assert words in note
+    for scale, options in {1e-10: {}, 1e-5: {"eps_inside": True}}.items():
+        (note,) = adamphase.check(scale * noise, **options).notes
+        assert "eps dominates the denominator for 1 of 1" in note

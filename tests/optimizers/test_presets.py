@@ -7,7 +7,6 @@ import pytest
 
 import adamphase
 from adamphase import InputError
-from adamphase.audit.settings import resolve
 from adamphase.optimizers.presets import OPTIMIZER, preset, preset_names
 from adamphase.optimizers.stationary_form import ADAMS_FORM, StationaryForm
 
@@ -43,12 +42,6 @@ def test_stationary_forms():
 def test_the_hyperparameters_of_ademamix_have_ranges(name, value):
     with pytest.raises(InputError, match=f"{name} = {value} is not allowed"):
         adamphase.replay([1.0], "ademamix", **{name: value})
-
-
-def test_check_judges_adamw_as_adam_and_refuses_rules_with_other_steps():
-    assert resolve({}, {"optimizer": "AdamW"}) == resolve({}, {})
-    with pytest.raises(InputError, match="check cannot judge nadam"):
-        adamphase.check([1.0] * 2000, optimizer="nadam")
 
 
 def test_presets_load_without_numba():

@@ -8,12 +8,19 @@ import pandas as pd
 from adamphase.audit.findings import find
 from adamphase.audit.log import Log
 from adamphase.audit.notes import notes
-from adamphase.audit.precision import rounding_warnings
 from adamphase.audit.readers.open import open_log
 from adamphase.audit.remedies import Case, Remedy
 from adamphase.audit.result import Check
-from adamphase.audit.settings import FALSE_ALARMS, SETTINGS, START, STOP, STRIDE, Settings, resolve
-from adamphase.errors import InputError, unknown
+from adamphase.audit.settings import (
+    FALSE_ALARMS,
+    START,
+    STOP,
+    STRIDE,
+    Settings,
+    refuse_bad_values,
+    resolve,
+)
+from adamphase.errors import InputError
 
 
 def check(
@@ -31,20 +38,16 @@ def check(
     `gradients` is an array with one row a step, a DataFrame, a mapping of names to arrays, or the
     path of a recording or a .npy, .npz, Parquet or CSV file. Rows `start` to `stop` are judged.
     `columns` names the gradients, and `stride` is the rise of a step column in one update.
-    The `settings` are optimizer, beta1, beta2, eps, lam and dtype; they default to a recording's
-    own, or else to PyTorch's. `false_alarms` is the chance that any healthy coordinate is flagged.
+    The `settings` are optimizer, its hyperparameters, eps_inside, lam and dtype; they default to a
+    recording's own, or else to the preset's. `false_alarms` is the chance that any healthy
+    coordinate is flagged.
 
     >>> import numpy as np
     >>> spikes = np.where(np.random.default_rng(0).random(100_000) < 0.02, 100.0, -1.0)
     >>> check(spikes, beta2=0.9).coordinates.verdict[0]
     'opposes'
     """
-    names = [each.name for each in SETTINGS]
-    for name in settings.keys() - names:
-        raise unknown(
-            "parameter", name, [*names, "false_alarms", "start", "stop", "columns", "stride"]
-        )
-    resolve({}, settings)  # before a large file is read
+    refuse_bad_values(settings)  # before a large file is read
     rate = FALSE_ALARMS.parse(false_alarms)
     window = slice(START.parse(start) or None, None if stop is None else STOP.parse(stop))
     with open_log(gradients, window, columns, STRIDE.parse(stride)) as log:
@@ -53,7 +56,7 @@ def check(
         miss_rate = rate / len(log.indices)
         coordinates = _coordinates(log, groups, miss_rate)
         remedies = list(_remedy_rows(log, groups, coordinates, miss_rate))
-    headings = ["group", *(field.name for field in fields(Remedy)), "caveat"]
+    headings = ["group", *(field.name for field in fields(Remedy))]
     return Check(
         name=log.name,
         settings=tuple(groups),
@@ -94,13 +97,8 @@ def _coordinates(log: Log, groups: Sequence[Settings], miss_rate: float) -> pd.D
 def _remedy_rows(
     log: Log, groups: Sequence[Settings], coordinates: pd.DataFrame, miss_rate: float
 ) -> Iterator[dict[str, object]]:
-    """Each remedy, with any trouble in the state's type that it would bring."""
     findings = {name: coordinates[name].to_numpy() for name in coordinates.columns}
     for number in sorted({track.group for track in log.tracks}):
         tracks = [track for track in log.tracks if track.group == number]
-        settings, members = groups[number], coordinates[coordinates["group"] == number]
-        known = set(rounding_warnings(settings, members))
-        for remedy in Case(tracks, settings, findings, miss_rate).remedies():
-            after = rounding_warnings(settings.changed(remedy.change, remedy.value), members)
-            caveat = " ".join(text for text in after if text not in known)
-            yield {"group": number, **asdict(remedy), "caveat": caveat}
+        for remedy in Case(tracks, groups[number], findings, miss_rate).remedies():
+            yield {"group": number, **asdict(remedy)}

@@ -10,9 +10,11 @@ from adamphase.audit.passes import replay_steps, survey
 from adamphase.audit.settings import Settings
 from adamphase.audit.thinning import without_order
 from adamphase.audit.verdicts import Evidence, ratio
-from adamphase.optimizers.presets import preset
-from adamphase.optimizers.stationary_form import ADAMS_FORM
+from adamphase.optimizers.stationary_form import StationaryForm
 from adamphase.stationary.exact.drift import law_drift
+
+_SAFE_IN_FLOAT32 = 1e-15, 1e15
+"""The sizes of gradients whose v is far from both ends of the type's range."""
 
 
 def find(log: Log, track: Track, settings: Settings, miss_rate: float) -> Columns:
@@ -23,9 +25,11 @@ def find(log: Log, track: Track, settings: Settings, miss_rate: float) -> Column
             "steps": np.full(width, steps),
             "steps_needed": np.full(width, float(settings.fewest_steps)),
         }
-    seen, moves = survey(log, track, settings), replay_steps(track, settings)
+    seen, run = survey(log, track), replay_steps(track, settings)
+    moves, rms = run.steps, root_mean_square(seen.histogram)
+    rounding = _rounding_factor(track, settings, moves.size, rms)
     mean, replayed = interval(seen.gradients, miss_rate), interval(moves, miss_rate)
-    evidence = Evidence.of(mean, replayed, ratio(moves.size, seen.momentum_size, 0))
+    evidence = Evidence.of(mean, replayed, ratio(moves.size, run.momentum_size, 0))
     verdicts = evidence.verdicts
     independent, error = np.array([_independent(bins, settings) for bins in seen.histogram]).T
     spike_ratio, spike_weight = spike_shape(seen.histogram)
@@ -41,20 +45,34 @@ def find(log: Log, track: Track, settings: Settings, miss_rate: float) -> Column
         "step_size": moves.size,
         "peak_step": moves.peak,
         "eps_share": settings.scaled_eps * evidence.gain,
-        "rms_gradient": root_mean_square(seen.histogram),
+        "rounding_factor": rounding,
+        "rms_gradient": rms,
         "peak_gradient": seen.gradients.peak,
-        "momentum_size": seen.momentum_size,
+        "momentum_size": run.momentum_size,
         "spike_ratio": spike_ratio,
         "spike_weight": spike_weight,
     }
     return without_order(found) if track.is_thinned else found
 
 
+def _rounding_factor(track: Track, settings: Settings, size: Floats, rms: Floats) -> Floats:
+    """The mean step size over what it is with float64 state."""
+    low, high = _SAFE_IN_FLOAT32
+    is_extreme = (rms > 0) & ((settings.lam * rms < low) | (settings.lam * rms > high))
+    if settings.is_narrow or (settings.dtype == "float32" and is_extreme.any()):
+        return ratio(size, replay_steps(track, settings.changed("dtype", "float64")).steps.size, 1)
+    return np.ones_like(size)
+
+
 def _independent(bins: Floats, settings: Settings) -> tuple[float, float]:
     """The drift if these gradients were drawn independently, and its change with wider bins."""
-    if preset(settings.optimizer).stationary != ADAMS_FORM:
+    form = settings.preset.stationary
+    if settings.is_narrow or not isinstance(form, StationaryForm) or form.eps != "outside":
         return np.nan, np.nan
-    hyperparameters = settings.beta1, settings.beta2, settings.scaled_eps
-    fine, rounding = law_drift(binned_law(bins), *hyperparameters)
-    coarse, _ = law_drift(binned_law(bins, merged=2), *hyperparameters)
-    return fine, abs(fine - coarse) + rounding
+    laws, drift, error = (binned_law(bins), binned_law(bins, merged=2)), 0.0, 0.0
+    for weight, decay in form.momenta(dict(settings.hyperparameters)):
+        (fine, rounding), (coarse, _) = (
+            law_drift(law, decay, settings.beta2, settings.scaled_eps) for law in laws
+        )
+        drift, error = drift + weight * fine, error + weight * (abs(fine - coarse) + rounding)
+    return drift, error

@@ -85,7 +85,7 @@ def _long_run_variance(residuals: Floats) -> tuple[Floats, Ints]:
     correlation = (residuals[1:] * residuals[:-1]).sum(axis=0) / np.maximum(power[-1], 1e-100)
     count = batches // 8
     flat = batches * (1 - correlation) / (2 * np.pi)
-    trusted = np.clip(flat, _FEWEST_COMPONENTS, count).astype(np.int64)
+    trusted = np.clip(np.nan_to_num(flat), _FEWEST_COMPONENTS, count).astype(np.int64)
 
     # Noise can hide a slow wander from r. It shows as more power in the slowest components.
     while (count := count // 2) >= _FEWEST_COMPONENTS:

@@ -4,24 +4,43 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from adamphase.audit.precision import rounding_warnings
 from adamphase.audit.settings import Settings
-from adamphase.audit.verdicts import has_clear_drift
+
+_NOTABLE_FACTOR = 1.5
 
 
 def notes(groups: Sequence[Settings], coordinates: pd.DataFrame) -> Iterator[str]:
     for number, settings in enumerate(groups):
         label = f"Group {number}: " if len(groups) > 1 else ""
         members = coordinates[coordinates["group"] == number]
-        yield from (label + text for text in rounding_warnings(settings, members))
+        yield from (label + text for text in _on_the_type(settings, members))
     for text, which in _remarks(coordinates).items():
         if which.any():
             yield text.format(f"{which.sum():,} of {len(which):,} coordinates")
 
 
+def _on_the_type(settings: Settings, table: pd.DataFrame) -> Iterator[str]:
+    factor, of_all = table["rounding_factor"], f"of {len(table):,} coordinates"
+    for than, which in {
+        "smaller": factor < 1 / _NOTABLE_FACTOR,
+        "larger": factor > _NOTABLE_FACTOR,
+    }.items():
+        if which.any():
+            yield (
+                f"With {settings.dtype} state, the steps of {which.sum():,} {of_all} are {than} "
+                f"than with float64, typically by a factor of {factor[which].median():.2g}."
+            )
+    if count := (table["step_size"].isna() & table["mean"].notna()).sum():
+        yield (
+            f"With {settings.dtype} state, {count:,} {of_all} take a step that is not finite: the "
+            "gradient overflows, or v and eps both underflow. Keep the state in a wider type."
+        )
+
+
 def _remarks(table: pd.DataFrame) -> dict[str, "pd.Series[bool]"]:
     drift, independent = table["drift"], table["drift_independent"]
-    are_both_clear = has_clear_drift(table) & (independent.abs() > table["drift_independent_error"])
+    has_clear_drift = (table["drift_low"] > 0) | (table["drift_high"] < 0)
+    are_both_clear = has_clear_drift & (independent.abs() > table["drift_independent_error"])
     return {
         "eps dominates the denominator for {}, which therefore move as under momentum SGD.": (
             table["eps_share"] > 0.5

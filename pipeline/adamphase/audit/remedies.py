@@ -13,7 +13,7 @@ import numpy as np
 from adamphase.arrays import Bools, Columns, Ints
 from adamphase.audit.intervals import Interval, Series, interval
 from adamphase.audit.log import Track
-from adamphase.audit.passes import replay_steps, shifted_drift
+from adamphase.audit.passes import replay_steps
 from adamphase.audit.settings import Settings
 from adamphase.audit.verdicts import ALARMS, Evidence, ratio
 from adamphase.parameters import LAM
@@ -23,6 +23,8 @@ REMAINING_GRADIENT = 0.1
 _RUNGS_A_DECADE = 20
 _SUSPECTS = 16
 _BYSTANDERS = 64
+_SMALLEST_GRADIENT = {"float16": 1e-5, "bfloat16": 1e-15, "float32": 1e-15, "float64": 1e-100}
+"""The size below which no loss scale may take the gradients, for each type of state."""
 
 _Test: TypeAlias = Callable[[Settings, Ints], Bools]
 
@@ -61,18 +63,19 @@ class Case:
             return
         others = others[self.findings["step_size"][others] > 0]
         others = others[:: len(others) // _BYSTANDERS + 1]
-        now = self.settings
-        highest = 1e4 * now.lam * self.findings["peak_gradient"][flagged].max()
-        eps_ladder = _rungs(max(now.eps, 1e-30 * highest), min(highest, 1e100))
-        gaps = _rungs(0.99 / self.findings["steps"][flagged].min(), 1)
-        ladders = {
-            "eps": [eps for eps in eps_ladder if eps > now.eps],
-            "beta2": [beta for gap in gaps[::-1] if (beta := round(1 - gap, 15)) > now.beta2],
-        }
-        by_eps = self._search("eps", ladders["eps"], flagged, others)
-        yield from self._search("beta2", ladders["beta2"], flagged, others)
+        now, own = self.settings, dict(self.settings.hyperparameters)
+        if "beta2" in own:
+            gaps = _rungs(0.99 / self.findings["steps"][flagged].min(), 1)
+            betas = [beta for gap in gaps[::-1] if (beta := round(1 - gap, 15)) > now.beta2]
+            yield from self._search("beta2", betas, flagged, others)
+        by_eps: list[Remedy] = []
+        if "eps" in own:
+            highest = 1e4 * now.lam * self.findings["peak_gradient"][flagged].max()
+            highest = min(highest, 1e100 ** (1 / now.eps_power)) ** now.eps_power
+            ladder = _rungs(max(now.eps, 1e-30**now.eps_power * highest, 1e-300), highest)
+            by_eps = self._search("eps", [eps for eps in ladder if eps > now.eps], flagged, others)
         yield from by_eps
-        yield from (self._as_loss_scale(remedy) for remedy in by_eps)
+        yield from self._by_loss_scale(by_eps, flagged, others)
 
     def _search(self, name: str, values: list[float], flagged: Ints, others: Ints) -> list[Remedy]:
         steps = self.findings["steps"][flagged].min()
@@ -89,7 +92,8 @@ class Case:
         lost, peak = np.zeros((2, len(self.findings["mean"])))
         restored = 0
         for at, steps in self._replays(settings, np.union1d(flagged, others)):
-            lost[at], peak[at] = 1 - steps.size / self.findings["step_size"][at], steps.peak
+            lost[at] = 1 - ratio(steps.size, self.findings["step_size"][at], np.nan)
+            peak[at] = steps.peak
             restored += int(self._evidence(at, steps).follows[np.isin(at, flagged)].sum())
         return replace(
             remedy,
@@ -100,13 +104,20 @@ class Case:
             peak_step=float(peak[flagged].max()),
         )
 
-    def _as_loss_scale(self, by_eps: Remedy) -> Remedy:
-        """Only eps/lam matters, so a smaller loss scale does just what a larger eps does."""
-        lam = self.settings.lam * by_eps.current / by_eps.value
-        remedy = Remedy("lam", by_eps.goal, self.settings.lam)
-        if not lam >= LAM.low:
-            return remedy
-        return replace(by_eps, change="lam", current=remedy.current, value=lam)
+    def _by_loss_scale(self, by_eps: list[Remedy], flagged: Ints, others: Ints) -> list[Remedy]:
+        """A smaller loss scale does just what a larger eps does, until the state underflows."""
+        now, rms = self.settings, self.findings["rms_gradient"][flagged].min()
+        lowest = max(LAM.low, _SMALLEST_GRADIENT[now.dtype] / max(rms, 1e-200))
+        lams = [now.lam * (each.current / each.value) ** (1 / now.eps_power) for each in by_eps]
+        is_rounded = now.is_narrow or (self.findings["rounding_factor"][flagged] != 1).any()
+        is_like_eps = bool(lams) and not (is_rounded or now.preset.rule().centres_v)
+        if is_like_eps and all(lam >= lowest for lam in lams):
+            return [
+                replace(each, change="lam", current=now.lam, value=lam)
+                for each, lam in zip(by_eps, lams, strict=True)
+            ]
+        ladder = [lam for lam in _rungs(lowest, now.lam)[::-1] if lam < now.lam]
+        return self._search("lam", ladder, flagged, others)
 
     def _follows(self, settings: Settings, positions: Ints) -> Bools:
         passed = np.zeros(len(self.findings["mean"]), bool)
@@ -118,13 +129,13 @@ class Case:
         passed = np.zeros(len(self.findings["mean"]), bool)
         for track in self._tracks_of(positions):
             mean = self.findings["mean"][track.positions]
-            drift = shifted_drift(track, settings, (1 - REMAINING_GRADIENT) * mean)
+            drift = replay_steps(track, settings, (1 - REMAINING_GRADIENT) * mean).steps.mean
             passed[track.positions] = drift * np.sign(mean) > 0
         return passed[positions]
 
     def _replays(self, settings: Settings, positions: Ints) -> Iterator[tuple[Ints, Series]]:
         for track in self._tracks_of(positions):
-            yield track.positions, replay_steps(track, settings)
+            yield track.positions, replay_steps(track, settings).steps
 
     def _tracks_of(self, positions: Ints) -> list[Track]:
         chosen = (track.select(np.isin(track.positions, positions)) for track in self.tracks)
@@ -143,19 +154,33 @@ def _rungs(low: float, high: float) -> list[float]:
 
 
 def _lowest_passing(ladder: Sequence[Settings], test: _Test, flagged: Ints) -> int:
-    """The first rung that cures all that the last rung cures; past the end if that is none.
+    """The first rung that cures all that the last rungs cure; past the end if that is none.
 
     It bisects on a few suspects, and tries the result on the rest, whose failures come next.
     """
     rung, failing, helps = -1, flagged, False
     while len(failing) and rung + 1 < len(ladder):
         suspects, failing = failing[:_SUSPECTS], failing[_SUSPECTS:]
-        if len(curable := suspects[test(ladder[-1], suspects)]):
+        top, curable = _best_of_the_last(ladder, test, suspects, rung + 1)
+        if len(curable):
             helps = True
 
             def cures(settings: Settings, curable: Ints = curable) -> bool:
                 return bool(test(settings, curable).all())
 
-            rung = bisect_left(ladder, True, rung + 1, len(ladder) - 1, key=cures)
+            rung = bisect_left(ladder, True, rung + 1, top, key=cures)
             failing = failing[~test(ladder[rung], failing)]
     return rung if helps else len(ladder)
+
+
+def _best_of_the_last(
+    ladder: Sequence[Settings], test: _Test, suspects: Ints, first: int
+) -> tuple[int, Ints]:
+    """A high rung, and the suspects that it cures. The very last may never leave its start-up."""
+    best = len(ladder) - 1, suspects[:0]
+    for rung in range(len(ladder) - 1, first - 1, -_RUNGS_A_DECADE)[:3]:
+        if len(cured := suspects[test(ladder[rung], suspects)]) > len(best[1]):
+            best = rung, cured
+        if len(cured) == len(suspects):
+            break
+    return best

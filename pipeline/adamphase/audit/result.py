@@ -6,7 +6,7 @@ import pandas as pd
 
 from adamphase.audit.settings import Settings
 from adamphase.audit.summary import summary
-from adamphase.audit.verdicts import ALARMS, VERDICTS, is_leaning
+from adamphase.audit.verdicts import ALARMS, VERDICTS
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,16 +32,11 @@ class Check:
         return self.coordinates[self.coordinates["verdict"].isin(ALARMS)]
 
     @property
-    def leaning(self) -> pd.DataFrame:
-        """The undecided coordinates with a clear drift that their mean does not support."""
-        return self.coordinates[is_leaning(self.coordinates)]
-
-    @property
     def ranked(self) -> pd.DataFrame:
         """The coordinates, those most in need of attention first."""
         table = self.coordinates
-        keys = table.assign(rank=table["verdict"].map(VERDICTS.index), calm=~is_leaning(table))
-        return table.loc[keys.sort_values(["rank", "calm", "steps_needed", "efficiency"]).index]
+        keys = table.assign(rank=table["verdict"].map(VERDICTS.index))
+        return table.loc[keys.sort_values(["rank", "steps_needed", "efficiency"]).index]
 
     @property
     def parameters(self) -> pd.DataFrame:

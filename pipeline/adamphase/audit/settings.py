@@ -3,61 +3,80 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
-from adamphase.errors import InputError
-from adamphase.optimizers.presets import preset, preset_names
-from adamphase.parameters import BETA1, BETA2, EPS, LAM, Choice, Number, Text, folded, spelling
+from adamphase.errors import InputError, unknown
+from adamphase.optimizers.presets import OPTIMIZER, Preset, preset
+from adamphase.optimizers.stationary_form import StationaryForm
+from adamphase.parameters import EPS, LAM, Choice, Flag, Number
 
 FEWEST_STEPS = 100
 
-_JUDGED = ("adam", "amsgrad", "rmsprop")
-
-
-def _judged_optimizer(raw: object) -> str:
-    name = folded(raw)
-    if name == "adamw":  # its decay bypasses the moments, so it adds no bias
-        return "adam"
-    if name in preset_names() and name not in _JUDGED:
-        raise InputError(
-            f"check cannot judge {name}. Choose adam, adamw, amsgrad or rmsprop, or see its steps "
-            "on these gradients with adamphase.replay."
-        )
-    return spelling(raw, (*_JUDGED, "adamw"), "optimizer")
-
-
-OPTIMIZER = Text("optimizer", "adam", _judged_optimizer)
 DTYPE = Choice("dtype", "float32", ("float16", "bfloat16", "float32", "float64"))
+EPS_INSIDE = Flag("eps_inside", False)
 FALSE_ALARMS = Number("false_alarms", 0.01, 1e-9, 0.5)
 START = Number("start", 0, 0, 1e15, whole=True)
 STOP = Number("stop", 1e15, 1, 1e15, whole=True)
 STRIDE = Number("stride", 1, 1, 1e15, whole=True)
 
-SETTINGS = (OPTIMIZER, BETA1, BETA2, EPS, LAM, DTYPE)
-OPTIONS = (FALSE_ALARMS, START, STOP, STRIDE)
+_COMMON = (OPTIMIZER, LAM, DTYPE, EPS_INSIDE)
+_OPTIONS = ("false_alarms", "start", "stop", "columns", "stride")
+_BYPASS_THE_MOMENTS = ("lr", "weight_decay")
 
 
 @dataclass(frozen=True)
 class Settings:
+    hyperparameters: tuple[tuple[str, float], ...]
+    """The preset's own, by name."""
     optimizer: str
-    beta1: float
-    beta2: float
-    eps: float
     lam: float
     """A factor on all gradients, as a loss scale is."""
     dtype: str
     """The type in which the optimizer keeps its state."""
+    eps_inside: bool
+    """True moves eps under the root. Some presets have it there anyway."""
 
     @property
-    def hyperparameters(self) -> dict[str, Any]:
-        """Those that give the same steps on the unscaled gradients."""
-        values = {"beta1": self.beta1, "beta2": self.beta2, "eps": self.scaled_eps}
-        return {name: values[name] for name in values if name in preset(self.optimizer).defaults}
+    def beta1(self) -> float:
+        return dict(self.hyperparameters).get("beta1", 0.0)
+
+    @property
+    def beta2(self) -> float:
+        return dict(self.hyperparameters).get("beta2", 0.0)
+
+    @property
+    def eps(self) -> float:
+        return dict(self.hyperparameters).get("eps", 0.0)
+
+    @property
+    def named(self) -> dict[str, Any]:
+        """The keywords that give these settings."""
+        inside = {"eps_inside": True} if self.eps_inside else {}
+        common = {"lam": self.lam, "dtype": self.dtype}
+        return {"optimizer": self.optimizer, **dict(self.hyperparameters), **inside, **common}
+
+    @cached_property
+    def preset(self) -> Preset:
+        plain = preset(self.optimizer)
+        if self.eps_inside:
+            return replace(plain, rule_name="adam", options={**plain.options, "eps_inside": True})
+        return plain
+
+    @property
+    def is_narrow(self) -> bool:
+        return self.dtype.endswith("16")
+
+    @property
+    def eps_power(self) -> int:
+        """eps is measured in this power of the gradient's unit."""
+        form = self.preset.stationary
+        return 2 if isinstance(form, StationaryForm) and form.eps == "inside" else 1
 
     @property
     def scaled_eps(self) -> float:
-        # The floor keeps steps finite where v has decayed to 0 and m has not.
-        return min(max(self.eps / self.lam, 1e-100), EPS.high)
+        """The size of the unscaled gradients below which eps dominates."""
+        return float(min(self.eps ** (1 / self.eps_power) / self.lam, EPS.high))
 
     @property
     def memory(self) -> int:
@@ -69,17 +88,31 @@ class Settings:
         return max(FEWEST_STEPS, self.memory)
 
     def changed(self, name: str, value: Any) -> "Settings":
-        return replace(self, **{name: value})
+        if name not in dict(self.hyperparameters):
+            return replace(self, **{name: value})
+        values = dict(self.hyperparameters) | {name: value}
+        return replace(self, hyperparameters=tuple(values.items()))
 
 
 def resolve(recorded: Mapping[str, object], given: Mapping[str, object]) -> Settings:
     """What the user gave, else what was recorded, else the optimizer's own defaults."""
     chosen = {**recorded, **given}
-    optimizer = preset(OPTIMIZER.parse(chosen.get("optimizer", OPTIMIZER.default)))
-    chosen = {**optimizer.defaults, **chosen}
-    if "beta1" not in optimizer.defaults:
-        if "beta1" in given:
+    common: list[Any] = [each.parse(chosen.get(each.name, each.default)) for each in _COMMON]
+    optimizer = preset(common[0])
+    names = [*optimizer.defaults, *(each.name for each in _COMMON), *_OPTIONS]
+    for name in sorted(given.keys() - names):
+        if name == "beta1":
             raise InputError(f"{optimizer.name} has no momentum. Leave out beta1.")
-        chosen["beta1"] = 0
-    values: list[Any] = [each.parse(chosen.get(each.name, each.default)) for each in SETTINGS]
-    return Settings(*values)
+        raise unknown(f"parameter of a check of {optimizer.name}", name, names)
+    values = {n.name: n.parse(chosen.get(n.name, n.default)) for n in optimizer.hyperparameters}
+    own = tuple(item for item in values.items() if item[0] not in _BYPASS_THE_MOMENTS)
+    settings = Settings(own, *common)
+    if settings.eps_inside and optimizer.rule_name not in ("adam", "adamw"):
+        raise InputError(f"{optimizer.name} has no eps to move under a root. Leave out eps_inside.")
+    return settings
+
+
+def refuse_bad_values(given: Mapping[str, object]) -> None:
+    """Raise for what is wrong whichever optimizer a recording names."""
+    known = {each.name for each in _COMMON} | preset(OPTIMIZER.default).defaults.keys()
+    resolve({}, given if "optimizer" in given else {n: given[n] for n in given.keys() & known})

@@ -76,22 +76,18 @@ def headline(check: "Check") -> str:
         text = f"No alarm: Adam follows the gradient wherever the log can tell ({shares})."
     else:
         text = "Undecided: no coordinate has both a clear mean gradient and a clear drift."
-    if leaning := len(check.leaning):
-        text += (
-            f" But for {leaning:,} of the undecided, Adam clearly drifts in a direction that the "
-            "mean gradient does not support. A longer log may show that it opposes the gradient."
-        )
     return text
 
 
 def conditions(check: "Check") -> Iterator[str]:
     yield (
-        f"Judged {check.coordinates['steps'].max():,} steps of {check.name}. The intervals "
+        f"Judged {check.coordinates['steps'].max():,} steps of {check.name}. Each mean and drift "
+        "is that of these steps: they may differ later in training. The intervals "
         f"allow a chance of {100 * check.false_alarms:g}% for any false alarm."
     )
     for number, settings in enumerate(check.settings):
         label = f"Group {number}" if len(check.settings) > 1 else "Settings"
-        yield f"{label}: " + " ".join(f"{name}={value}" for name, value in vars(settings).items())
+        yield f"{label}: " + " ".join(f"{name}={value}" for name, value in settings.named.items())
 
 
 def remedy_guide(check: "Check") -> Iterator[str]:
@@ -109,8 +105,6 @@ def remedy_guide(check: "Check") -> Iterator[str]:
     )
     if check.remedies["value"].isna().any():
         yield "A row without a value: no such change helps, as far as a log of this length shows."
-    for row in check.remedies[check.remedies["caveat"] != ""].itertuples():
-        yield f"With the {row.goal} remedy of {row.change} in group {row.group}: {row.caveat}"
 
 
 def worst_parameters(check: "Check") -> pd.DataFrame:

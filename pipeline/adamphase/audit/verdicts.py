@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from adamphase.arrays import Bools, Floats
@@ -53,7 +52,7 @@ class Evidence:
             "undecided": self.mean.lower <= 0,
             "opposes": self.drift.upper < 0,
             "follows": self.follows,
-            "stalls": self.drift.upper < HEALTHY * self.gain * self.mean.lower,
+            "stalls": self.drift.upper <= HEALTHY * self.gain * self.mean.lower,
         }
         return np.select(list(cases.values()), list(cases), "undecided")
 
@@ -66,16 +65,6 @@ class Evidence:
         for_stall = ratio(above + bar * mean_reach, bar * mean - drift)
         too_wide = np.maximum(ratio(mean_reach, mean), np.minimum(for_sign, for_stall))
         return np.asarray(np.ceil(_SAFETY * steps * np.maximum(too_wide, 1) ** 2))
-
-
-def has_clear_drift(table: pd.DataFrame) -> "pd.Series[bool]":
-    return (table["drift_low"] > 0) | (table["drift_high"] < 0)
-
-
-def is_leaning(table: pd.DataFrame) -> "pd.Series[bool]":
-    """Marks the undecided coordinates with a clear drift that their mean does not support."""
-    is_unsupported: pd.Series[bool] = np.sign(table["drift"]) * table["mean"] < table["mean_se"]
-    return (table["verdict"] == "undecided") & has_clear_drift(table) & is_unsupported
 
 
 def ratio(top: Floats, bottom: Floats, otherwise: float = np.inf) -> Floats:

@@ -2,7 +2,6 @@
 
 import json
 from argparse import Namespace
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,6 @@ import pandas as pd
 from adamphase.audit.check import check
 from adamphase.audit.readers.names import split_names
 from adamphase.audit.result import Check
-from adamphase.audit.settings import OPTIONS, SETTINGS
 from adamphase.cli.assignments import parse_assignments
 from adamphase.errors import InputError
 from adamphase.resources import user_path
@@ -22,8 +20,9 @@ EXIT_UNDECIDED = 3
 
 
 def main(arguments: Namespace) -> int:
-    names = [*(each.name for each in (*SETTINGS, *OPTIONS)), "columns", "html"]
-    given: dict[str, Any] = parse_assignments(arguments.words, names, verbatim=["columns"])
+    given: dict[str, Any] = parse_assignments(arguments.words, verbatim=["columns"])
+    if "gradients" in given:
+        raise InputError("The log's file comes first, without a name. Leave out gradients=.")
     if "columns" in given:
         given["columns"] = split_names(given["columns"])
     page = _page_path(given.pop("html")) if "html" in given else None
@@ -55,10 +54,9 @@ def _page_path(text: str | list[str]) -> Path:
 def _as_json(result: Check) -> dict[str, object]:
     return {
         "log": result.name,
-        "settings": [asdict(settings) for settings in result.settings],
+        "settings": [settings.named for settings in result.settings],
         "false_alarms": result.false_alarms,
         "counts": result.counts,
-        "leaning": len(result.leaning),
         "notes": result.notes,
         "remedies": _records(result.remedies),
         "parameters": _records(result.parameters),

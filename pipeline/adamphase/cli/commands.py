@@ -129,9 +129,11 @@ COMMANDS = {
         "Judge whether Adam follows your own gradients.",
         "FILE is a recording made by adamphase.record, or a .npy, .npz, Parquet or CSV file with\n"
         "one row a step and one column a coordinate.\n\n"
-        "  optimizer beta1 beta2 eps   as recorded, or else adam 0.9 0.999 1e-8\n"
+        "  optimizer                   any preset; as recorded, or else adam\n"
+        "  beta1 beta2 eps ...         its hyperparameters; as recorded, or else its defaults\n"
+        "  eps_inside                  true puts eps under the root\n"
         "  lam                         a factor on the gradients, such as a loss scale\n"
-        "  dtype                       the type of the optimizer's state, for underflow warnings\n"
+        "  dtype                       the type of the optimizer's state (float32)\n"
         "  start stop                  the rows to judge, counted from 0\n"
         "  columns                     the names of the gradients, such as a,b or 'grad/*'\n"
         "  stride                      the rise of the step column in one update (1)\n"

@@ -11,6 +11,7 @@ from typing import Literal
 
 from adamphase.elementary import fma
 from adamphase.optimizers.arithmetic import average, larger
+from adamphase.optimizers.rounding import average_square
 from adamphase.optimizers.rule import Rule, Step, Values
 from adamphase.optimizers.stationary_form import StationaryForm
 
@@ -35,7 +36,7 @@ def rule(
     def update(g: float, memory: Values, hyper: Values, step: Step) -> tuple[Values, Values]:
         beta1, beta2, eps = hyper[:3]
         m = average(memory[0], g, beta1)
-        square = v = average(memory[1], g * g, beta2)
+        square = v = average_square(memory[1], g, beta2, step.bits)
         peak = memory[-1]
         if max_of_raw:
             square = peak = larger(square, peak)

@@ -8,13 +8,14 @@ Implementations differ on a and b, so they are the hyperparameters `atan_a` and 
 import math
 
 from adamphase.optimizers.arithmetic import atan2, average
+from adamphase.optimizers.rounding import average_square
 from adamphase.optimizers.rule import Rule, Step, Values
 
 
 def _update(g: float, memory: Values, hyper: Values, step: Step) -> tuple[float, Values]:
     beta1, beta2, a, b = hyper
     m = average(memory[0], g, beta1)
-    v = average(memory[1], g * g, beta2)
+    v = average_square(memory[1], g, beta2, step.bits)
     return a * atan2(m, b * step.c1 * math.sqrt(v / step.c2)), (m, v)
 
 

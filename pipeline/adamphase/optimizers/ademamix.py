@@ -11,6 +11,7 @@ from typing import Any
 
 from adamphase.elementary import fma
 from adamphase.optimizers.arithmetic import average
+from adamphase.optimizers.rounding import average_square
 from adamphase.optimizers.rule import Rule, Step, Values
 from adamphase.optimizers.stationary_form import Momenta, StationaryForm
 
@@ -18,7 +19,8 @@ from adamphase.optimizers.stationary_form import Momenta, StationaryForm
 def _update(g: float, memory: Values, hyper: Values, step: Step) -> tuple[Values, Values]:
     m, v, slow = memory
     beta1, beta2, beta3, alpha, eps, _ = hyper
-    m, v, slow = average(m, g, beta1), average(v, g * g, beta2), average(slow, g, beta3)
+    m, slow = average(m, g, beta1), average(slow, g, beta3)
+    v = average_square(v, g, beta2, step.bits)
     above = fma(alpha * step.c1, slow, m) * step.c2
     below = fma(eps, step.c2, math.sqrt(step.c2 * v)) * step.c1
     return (above, below), (m, v, slow)

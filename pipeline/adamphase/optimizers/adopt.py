@@ -9,6 +9,7 @@ The first gradient only sets v = g^2. From then on, with the v of the step befor
 import math
 
 from adamphase.optimizers.arithmetic import average, clamp
+from adamphase.optimizers.rounding import average_square
 from adamphase.optimizers.rule import Rule, Step, Values
 from adamphase.optimizers.stationary_form import StationaryForm
 
@@ -20,7 +21,7 @@ def _update(g: float, memory: Values, hyper: Values, step: Step) -> tuple[float,
     normalised = 0.0 if g == 0.0 else g / (eps if eps > root else root)
     # At t = 1 the clip is 0, which leaves n at 0.
     n = average(n, clamp(normalised, math.sqrt(math.sqrt(step.t - 1.0))), beta1)
-    return n, (n, average(v, g * g, beta2 if step.t > 1.0 else 0.0))
+    return n, (n, average_square(v, g, beta2 if step.t > 1.0 else 0.0, step.bits))
 
 
 def rule() -> Rule:

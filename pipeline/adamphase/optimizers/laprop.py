@@ -13,13 +13,14 @@ from typing import Any
 
 from adamphase.elementary import fma
 from adamphase.optimizers.arithmetic import average, quotient
+from adamphase.optimizers.rounding import average_square
 from adamphase.optimizers.rule import Rule, Step, Values
 from adamphase.optimizers.stationary_form import Momenta, StationaryForm
 
 
 def _update(g: float, memory: Values, hyper: Values, step: Step) -> tuple[float, Values]:
     beta1, beta2, eps = hyper
-    v = average(memory[1], g * g, beta2)
+    v = average_square(memory[1], g, beta2, step.bits)
     normalised = quotient(g * step.c2, fma(eps, step.c2, math.sqrt(step.c2 * v)))
     n = average(memory[0], normalised, beta1)
     return n / step.c1, (n, v)

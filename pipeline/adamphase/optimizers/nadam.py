@@ -12,6 +12,7 @@ from typing import Any
 
 from adamphase.elementary import fma
 from adamphase.optimizers.arithmetic import average
+from adamphase.optimizers.rounding import average_square
 from adamphase.optimizers.rule import Rule, Step, Values
 from adamphase.optimizers.stationary_form import Momenta, StationaryForm
 
@@ -21,7 +22,7 @@ _SHRINKAGE = math.expm1(0.004 * math.log(0.96))  # of mu's shortfall, in one ste
 def _update(g: float, memory: Values, hyper: Values, step: Step) -> tuple[Values, Values]:
     m, v, shortfall, product = memory
     beta1, beta2, eps, _ = hyper
-    m, v = average(m, g, beta1), average(v, g * g, beta2)
+    m, v = average(m, g, beta1), average_square(v, g, beta2, step.bits)
     mu = fma(-beta1, shortfall, beta1)
     shortfall = fma(shortfall, _SHRINKAGE, shortfall)
     next_mu = fma(-beta1, shortfall, beta1)
@@ -44,5 +45,6 @@ def rule() -> Rule:
         {"beta1": 0.0, "beta2": 0.0, "eps": 0.0, "weight_decay": 0.0},
         is_fraction=True,
         decays_x=True,
+        scalars=("mu_shortfall", "mu_product"),
         stationary=StationaryForm(_momenta),
     )

@@ -24,6 +24,8 @@ class Step(NamedTuple):
     """The coordinate, before the step."""
     gradient_norm: float
     """The Euclidean norm of the gradient over all coordinates."""
+    bits: int
+    """The significant bits of the state's type: 53, unless `check` replays a narrower one."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,8 @@ class Rule:
     has_spike_sums: bool = False
     """True says that its memory is the first of Adam's m, v and the maximum of v, and that it reads
     only `step.c1` and `step.c2`. A packaged rule then goes from spike to spike."""
+    scalars: tuple[str, ...] = ()
+    """The memory that no gradient enters, such as a schedule's. A narrow type does not round it."""
     nanoseconds: float = 1.0
     """Roughly what a step takes. With `has_spike_sums` it chooses the method, and so the bits."""
 

@@ -31,21 +31,30 @@ def read_recording(log: Log, path: Path) -> None:
     for (group, gaps), members in alike.items():
         track = replace(everything.select(np.array(members)), group=group)
         if gaps is not None:
-            updates = (chunk[~np.isnan(chunk[:, 0])] for chunk in track.chunks())
-            kept = log.spool(updates, len(members))
-            track = Track(kept, np.arange(len(members)), track.positions, range(len(kept())), group)
+            track = _without_gaps(log, track)
         log.add_track(track)
+
+
+def _without_gaps(log: Log, track: Track) -> Track:
+    """The steps before the window are kept too, since the replay begins with them."""
+    whole = replace(track, steps=range(track.steps.stop))
+    kept = log.spool((c[~np.isnan(c[:, 0])] for c in whole.chunks()), len(track.columns))
+    earlier = whole.select(slice(1)).chunks(stop=track.steps.start)
+    steps = range(sum(int((~np.isnan(chunk)).sum()) for chunk in earlier), len(kept()))
+    return replace(track, matrix=kept, columns=np.arange(len(track.columns)), steps=steps)
 
 
 def _gap_patterns(log: Log, track: Track) -> list[bytes | None]:
     """For each column, a digest of the steps that passed it over, or None if none did."""
     digests: dict[int, Any] = defaultdict(hashlib.blake2b)
-    start = 0
-    for chunk in track.chunks():
-        gaps = np.isnan(chunk)
-        for column in np.flatnonzero(gaps.any(axis=0)).tolist():
-            digests[column].update(start + np.flatnonzero(gaps[:, column]))
-        chunk[gaps] = 0
-        log.refuse_unusable(track, chunk, start)
-        start += len(chunk)
+    for part in replace(track, steps=range(track.steps.start)), track:
+        start = 0
+        for chunk in part.chunks():
+            gaps = np.isnan(chunk)
+            for column in np.flatnonzero(gaps.any(axis=0)).tolist():
+                digests[column].update(part.steps[start] + np.flatnonzero(gaps[:, column]))
+            if part is track:
+                chunk[gaps] = 0
+                log.refuse_unusable(track, chunk, start)
+            start += len(chunk)
     return [digests[n].digest() if n in digests else None for n in range(len(track.columns))]

@@ -41,7 +41,7 @@ def write_check_page(check: Check, path: Path) -> None:
 
 def _page(check: Check) -> Page:
     headline = summary.headline(check)
-    lead: list[Block] = [Notice(headline) if len(check.flagged) or len(check.leaning) else headline]
+    lead: list[Block] = [Notice(headline) if len(check.flagged) else headline]
     lead += [*summary.conditions(check), *check.notes]
     sections = []
     if len(check.remedies):

@@ -10,7 +10,6 @@ from matplotlib.patches import Patch
 
 from adamphase.audit.result import Check
 from adamphase.audit.settings import Settings
-from adamphase.optimizers.presets import preset
 from adamphase.optimizers.stationary_form import ADAMS_FORM
 from adamphase.report import style
 from adamphase.report.figures import legend_below
@@ -52,7 +51,7 @@ def _draw_phases(rows: pd.DataFrame, settings: Settings, panels: Sequence[Axes])
     ratios, weights = rows["spike_ratio"].clip(1, 1e12), rows["spike_weight"].clip(1e-6, 1e6)
     right, top = max(30.0 * settings.memory**0.5, 3 * ratios.max()), max(4, 2 * weights.max())
     keys = []
-    if preset(settings.optimizer).stationary == ADAMS_FORM:
+    if settings.preset.stationary == ADAMS_FORM:
         C, weight = np.meshgrid(np.geomspace(1.01, right, _GRID), np.geomspace(1.001, top, _GRID))
         # With p the share of spikes, weight = p C/(1 - p), and the mean square is p C^2 + 1 - p.
         share = weights / (weights + ratios)
