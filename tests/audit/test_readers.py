@@ -1,11 +1,15 @@
 """Every way of storing one log gives one result; a bad log gets a message that names the place."""
 
+from collections import namedtuple
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import adamphase
 from adamphase import InputError
+from peers import peer
 
 VALUES = np.random.default_rng(0).normal(0.3, 1, (200, 2)).round(4)
 FRAME = pd.DataFrame(VALUES, columns=["a", "b"])
@@ -89,6 +93,7 @@ BAD_TEXTS = {
     "no cell holds a plain number": "step,a\n",
     "only step numbers": STEPPED["step"].to_csv(index=False),
     "too few steps in .*log.csv: 9,": "".join(LINES[:10]),
+    "is JSON, but no complete trainer_state": '{"step": 1, "g": 0.5}\n' * 200,
     "damaged or incomplete": b"PAR1 and no more",
 }
 
@@ -157,3 +162,133 @@ def test_pickles_and_cut_files_are_refused(tmp_path):
     for path in tmp_path.iterdir():
         with pytest.raises(InputError, match="no complete array of plain numbers"):
             adamphase.check(path)
+
+
+SMALL = 1e-4 * np.random.default_rng(1).normal(0.3, 1, (200, 2))
+
+
+@pytest.mark.parametrize("labels", [[17, 250], [250, 0], [17], [0], [17, "step"]], ids=str)
+@pytest.mark.parametrize(
+    "options", [{}, {"sep": "\t"}, {"index": True, "sep": ";", "decimal": ","}]
+)
+def test_a_header_of_whole_numbers(saved, labels, options):
+    frame = pd.DataFrame(SMALL[:, : len(labels)], columns=labels)
+    frame = frame.assign(step=range(200)) if "step" in labels else frame
+    path = saved(frame.to_csv(**{"index": False, **options}))
+    found, expected = (adamphase.check(source, beta2=0.9) for source in (path, frame))
+    pd.testing.assert_frame_equal(found.coordinates, expected.coordinates)
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        pd.DataFrame(SMALL, columns=[0.5, 1.0]),
+        pd.DataFrame(np.sign(SMALL).astype(int), columns=[170, 250]),
+        pd.DataFrame(SMALL, columns=pd.MultiIndex.from_product([["w"], [17, 250]])),
+    ],
+)
+def test_a_first_row_that_could_be_a_header_gets_a_message(saved, frame):
+    with pytest.raises(InputError, match="could be a header of numbers or the first step"):
+        means(saved(frame.to_csv(index=False, sep="\t")))
+
+
+def test_a_first_row_of_whole_numbers_can_be_a_step(saved):
+    spikes = np.where(np.arange(600) % 300, -1, 329)
+    assert means(saved("\n".join(map(str, spikes)))) == pytest.approx([spikes.mean()])
+    assert means(saved("a,b\n0,1\n" + "0.5,1\n" * 199)) == pytest.approx([0.4975, 1])
+
+
+@pytest.mark.parametrize("cut", ["7.25e-0", "7.25", "7"])
+def test_a_last_number_cut_before_its_exponent(saved, cut):
+    text = pd.DataFrame(SMALL, columns=["a", "b"]).to_csv(index=False) + "1e-05,"
+    with pytest.raises(InputError, match=r"line 202, column 'b'.* cut before its exponent"):
+        means(saved(text + cut))
+    for whole in "7.25e-05", "7.25e+00", "7.25\n":
+        assert means(saved(text + whole))[1] == pytest.approx(
+            np.r_[SMALL[:, 1], float(whole)].mean()
+        )
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["w(0,0)", "w(0,1)"],
+        ["layer 1.0", "layer 2.0"],
+        ["(0,0)", "(0,1)"],
+        ["first\nlayer", 'the "second",\n\nlayer'],
+        ["w(0,0)"],
+        ["layer 1.0"],
+        ["first\nlayer"],
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("stepped", [False, True])
+def test_names_with_numbers_and_line_breaks(saved, names, stepped):
+    frame = pd.DataFrame(VALUES[:, : len(names)], columns=names).rename_axis("step")
+    found = adamphase.check(saved(frame.to_csv(index=stepped)), beta2=0.9).coordinates
+    assert dict(zip(found["parameter"], found["mean"], strict=True)) == pytest.approx(
+        frame.mean().to_dict()
+    )
+
+
+def test_names_with_commas_and_no_quotes(saved):
+    path = saved("# w(0,0),w[0,1]\n" + FRAME.to_csv(index=False, header=False))
+    assert adamphase.check(path, beta2=0.9).coordinates["parameter"].tolist() == [
+        "w(0,0)",
+        "w[0,1]",
+    ]
+
+
+def test_parquet_with_columns_of_several_types(tmp_path):
+    mixed = STEPPED.astype({"a": np.float16}).assign(c=(9 * FRAME["a"]).astype(np.int8))
+    mixed.to_parquet(tmp_path / "log.parquet")
+    expected = mixed[["a", "b", "c"]].astype(float).mean()
+    np.testing.assert_allclose(means(tmp_path / "log.parquet"), expected, rtol=1e-12)
+
+
+def test_the_state_of_an_optimizer_is_no_log(tmp_path):
+    state = {"step": np.array(9.0), "exp_avg": VALUES, "exp_avg_sq": VALUES**2}
+    np.savez(tmp_path / "state.npz", **state)
+    optax = namedtuple("ScaleByAdamState", "count mu nu")(9, VALUES, VALUES**2)
+    for source in (
+        state,
+        {0: state},
+        {"state": {}, "param_groups": []},
+        (optax, ()),
+        *tmp_path.iterdir(),
+    ):
+        with pytest.raises(InputError, match=r"an optimizer's state .* adamphase.record"):
+            means(source)
+
+
+def test_what_torch_holds_at_one_moment_is_no_log(tmp_path):
+    torch = peer("torch")
+    model = torch.nn.Sequential(torch.nn.Embedding(300, 2), torch.nn.Linear(2, 200))
+    optimizer = torch.optim.Adam(model.parameters())
+    model(torch.arange(300)).sum().backward()
+    optimizer.step()
+    torch.save(optimizer.state_dict(), tmp_path / "optimizer.pt")
+    cases = {
+        "an optimizer's state": [optimizer, optimizer.state_dict()["state"][0]],
+        "a model's weights at": [model, model.state_dict()],
+        "weights or gradients at": [{name: p.grad for name, p in model.named_parameters()}],
+        "written by torch.save": [tmp_path / "optimizer.pt"],
+    }
+    for words, sources in cases.items():
+        for source in sources:
+            with pytest.raises(InputError, match=words):
+                means(source)
+
+
+def test_a_recording_of_format_1_opens():
+    """Never write it again. Its bias had a gradient at every other step, which is no thinning."""
+    path = Path(__file__).with_name("format_1") / "run.grads"
+    found = adamphase.check(path)
+    table = found.coordinates[["parameter", "index", "group", "steps", "mean", "verdict"]]
+    assert table.to_numpy().tolist() == [
+        ["weight", 0, 0, 400, 1, "follows"],
+        ["weight", 1, 0, 400, -0.25, "follows"],
+        ["bias", 0, 1, 200, 0.5, "follows"],
+    ]
+    assert [(each.beta2, each.eps) for each in found.settings] == [(0.9, 1e-8), (0.9, 1e-6)]
+    assert adamphase.check(path, columns="b*").coordinates["mean"].tolist() == [0.5]

@@ -52,6 +52,15 @@ class Track:
             for row in range(0, len(window), rows):
                 yield np.array(window[row : row + rows, columns], np.float64, order="C")
 
+    def extremes(self) -> tuple[Floats, Floats]:
+        """Each column's lowest and highest value, NaN aside."""
+        lowest, highest = np.full((2, len(self.columns)), np.nan)
+        for chunk in self.chunks():
+            columns = np.ascontiguousarray(chunk.T)
+            lowest = np.fmin(lowest, np.fmin.reduce(columns, axis=1))
+            highest = np.fmax(highest, np.fmax.reduce(columns, axis=1))
+        return lowest, highest
+
 
 @dataclass
 class Log:
@@ -74,24 +83,26 @@ class Log:
     notes: list[str] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
     """Columns or arrays that are not gradients."""
+    one_signed: list[str] = field(default_factory=list)
+    """Those taken for metrics, since they never change sign."""
+    with_blanks: list[str] = field(default_factory=list)
+    """Gradients that have a value in only some rows."""
     _spool: IO[bytes] | None = None
 
     def name_coordinates(self, parameter: str, indices: Sequence[int]) -> Ints:
         """Add a parameter's coordinates, and return their positions."""
         start = len(self.indices)
-        if start + len(indices) > MOST_COORDINATES:
-            raise InputError(
-                f"{self.name} has {start + len(indices):,} coordinates or more, and the limit is "
-                f"{MOST_COORDINATES:,}. Rows must be steps: transpose it, or keep a sample."
-            )
+        self.refuse_too_many(len(indices))
         self.parameters += [parameter] * len(indices)
         self.indices += indices
         return np.arange(start, len(self.indices))
 
-    def add(self, matrix: Matrix, positions: Ints, columns: Ints | None = None) -> None:
-        """Add the window of these columns, by default of all."""
-        columns = np.arange(len(positions)) if columns is None else columns
-        self.add_track(Track(matrix, columns, positions, range(len(matrix()))[self.window]))
+    def refuse_too_many(self, added: int) -> None:
+        if (count := len(self.indices) + added) > MOST_COORDINATES:
+            raise InputError(
+                f"{self.name} has {count:,} coordinates or more, and the limit is "
+                f"{MOST_COORDINATES:,}. Rows must be steps: transpose it, or keep a sample."
+            )
 
     def add_track(self, track: Track) -> None:
         starts = range(0, len(track.columns), _TRACK_WIDTH)

@@ -5,46 +5,49 @@ import shutil
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from adamphase.audit.log import Log, Matrix
-from adamphase.audit.readers.tables import is_bookkeeping
+from adamphase.audit.log import Log, Matrix, Track
+from adamphase.audit.readers.selection import Selection
+from adamphase.audit.readers.snapshots import refuse_one_step, refuse_state
+from adamphase.audit.readers.steps import note_missing_steps, pace_of
 from adamphase.errors import InputError
 
 
-def add_array(log: Log, name: str, raw: object) -> None:
-    try:
-        array = np.asarray(raw)
-    except (TypeError, ValueError, RuntimeError) as error:
-        raise InputError(f"{name} cannot be read as an array of numbers: {error}") from None
-    if np.ma.is_masked(raw):
-        raise InputError(f"{name} has masked entries. Leave out those steps, or fill them.")
-    _add(log, name, lambda: array)
+def add_array(log: Log, raw: object) -> None:
+    _add_alone(log, _in_memory("gradients", raw))
+
+
+def read_npy(log: Log, path: Path) -> None:
+    _add_alone(log, _opener(path, log.name))
 
 
 def add_arrays(log: Log, arrays: Mapping[Any, object]) -> None:
     """Each array is a parameter."""
-    others = [name for name, raw in arrays.items() if is_bookkeeping(str(name)) or np.isscalar(raw)]
-    log.left_out += map(str, others)
-    for name, raw in arrays.items():
-        if name not in others:
-            add_array(log, str(name), raw)
-
-
-def read_npy(log: Log, path: Path) -> None:
-    _add(log, "gradients", _opener(path, log.name))
+    named = {str(name): raw for name, raw in arrays.items()}
+    scalars = [name for name, raw in named.items() if np.isscalar(raw)]
+    log.left_out += scalars
+    names = [name for name in named if name not in scalars]
+    _add_named(log, names, lambda name: _in_memory(name, named[name]))
 
 
 def read_npz(log: Log, path: Path) -> None:
     """Each member is unpacked to a temporary file, so that none has to fit in memory."""
     folder = Path(log.scratch.enter_context(tempfile.TemporaryDirectory()))
-    others = []
+    openers = {}
     with zipfile.ZipFile(path) as archive:
+        if any(member.endswith("/data.pkl") for member in archive.namelist()):
+            raise InputError(
+                f"{path} was written by torch.save, whose pickles are not opened. A checkpoint "
+                "holds no gradients: record them with adamphase.record, or save a tensor of "
+                "steps by coordinates with numpy.save."
+            )
         if not all(member.endswith(".npy") for member in archive.namelist()):
             raise InputError(
                 f"{path} is an archive but no .npz file. Export a workbook as CSV, and save "
@@ -57,12 +60,20 @@ def read_npz(log: Log, path: Path) -> None:
                     shutil.copyfileobj(source, target)
                 except zlib.error as error:
                     raise zipfile.BadZipFile(error) from None
-            opener = _opener(unpacked, f"{name} in {path}")
-            if is_bookkeeping(name) or opener().size == 1:
-                others.append(name)
-            else:
-                _add(log, name, opener)
-    log.left_out += others
+            openers[name] = _opener(unpacked, f"{name} in {path}")
+    refuse_state(log.name, openers)
+    log.left_out += [name for name in openers if openers[name]().size == 1]
+    _add_named(log, [name for name in openers if openers[name]().size != 1], openers.__getitem__)
+
+
+def _in_memory(name: str, raw: object) -> Matrix:
+    try:
+        array = np.asarray(raw)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise InputError(f"{name} cannot be read as an array of numbers: {error}") from None
+    if np.ma.is_masked(raw):
+        raise InputError(f"{name} has masked entries. Leave out those steps, or fill them.")
+    return lambda: array
 
 
 def _opener(path: Path, place: str) -> Matrix:
@@ -76,7 +87,39 @@ def _opener(path: Path, place: str) -> Matrix:
     return lambda: np.asarray(np.lib.format.open_memmap(path, "r"))
 
 
-def _add(log: Log, name: str, opener: Matrix) -> None:
+def _add_alone(log: Log, opener: Matrix) -> None:
+    if log.wanted:
+        raise InputError(f"The columns of {log.name} have no names. Slice the array instead.")
+    _add(log, "gradients", _track(log, "gradients", opener))
+
+
+def _add_named(log: Log, names: Sequence[str], load: Callable[[str], Matrix]) -> None:
+    selection = Selection(log, names)
+    openers = {number: load(names[number]) for number in selection.gradients}
+    if not log.wanted:
+        refuse_one_step(log.name, {names[n]: opener().shape for n, opener in openers.items()})
+    counters = {names[number]: load(names[number])() for number in selection.steps}
+    paces = []
+    for number, opener in openers.items():
+        name, track = names[number], _track(log, names[number], opener)
+        may_be_metric = opener().ndim == 1 or selection.names[number].suggests_metric
+        if may_be_metric and track.steps and len(track.columns) and selection.is_in_doubt(number):
+            lowest, highest = track.extremes()
+            if not selection.keeps(number, lowest.min(), highest.max()):
+                continue
+        for counter, steps in counters.items():
+            if steps.shape == (len(opener()),) and steps.dtype.kind in "fiu":
+                paces.append((name, pace := pace_of(log, counter, [steps[log.window]])))
+                track = replace(track, is_thinned=pace.is_thinned)
+                break
+        _add(log, name, track)
+    if log.one_signed and not log.indices:
+        raise selection.no_gradients()
+    note_missing_steps(log, paces)
+
+
+def _track(log: Log, name: str, opener: Matrix) -> Track:
+    """All of an array, as it would stand among the log's coordinates if it were added next."""
     array = opener()
     if array.dtype.kind not in "fiu" or not array.ndim:
         raise InputError(
@@ -84,15 +127,22 @@ def _add(log: Log, name: str, opener: Matrix) -> None:
             "be an array of real numbers, with one row a step."
         )
     steps, width = len(array), math.prod(array.shape[1:])
-    positions = log.name_coordinates(name, range(width))
+    log.refuse_too_many(width)
 
-    def matrix() -> NDArray[Any]:
+    def reshaped() -> NDArray[Any]:
         return opener().reshape(steps, width)
 
+    matrix: Matrix = reshaped
     if array.ndim > 2 and not array.flags.c_contiguous:  # each reshaping would copy it all
-        log.add(log.spool((step.reshape(1, width) for step in array), width), positions)
-    else:
-        log.add(matrix, positions)
+        matrix = log.spool((step.reshape(1, width) for step in array), width)
+    columns = np.arange(width)
+    return Track(matrix, columns, len(log.indices) + columns, range(steps)[log.window])
+
+
+def _add(log: Log, name: str, track: Track) -> None:
+    steps, width = track.matrix().shape
+    log.name_coordinates(name, range(width))
+    log.add_track(track)
     if width > steps > 0:
         log.notes.append(
             f"{name} was read as {steps:,} steps of {width:,} coordinates. If its rows are "

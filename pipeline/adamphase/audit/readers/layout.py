@@ -3,26 +3,50 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from adamphase.audit.log import Log
-from adamphase.audit.readers.tables import is_step
+from adamphase.audit.readers.names import INDEX, Name, listed, split_names
 from adamphase.errors import InputError
 
 _QUOTED = re.compile(r'"[^"]*"')
 _COMMA_NUMBER = re.compile(r"[+-]?\d+(,\d+)?(e[+-]?\d+)?", re.IGNORECASE)
-_NO_NAME = re.compile(
-    r"#?n/?a|null|none|[+-]?(nan|inf)|-|#.+[!?]"  # marks of a missing value
-    r"|(.*[ (])?\W?\d+[^\w\s]\d+\W*",  # a fraction, perhaps after a word
-    re.IGNORECASE,
-)
+_MISSING = re.compile(r"#?n/?a|null|none|[+-]?(nan|inf)|-|#.+[!?]", re.IGNORECASE)
+_FRACTION = re.compile(r"(?P<word>.* \(?)?\W?\d+[^\w\s]\d+\W*")
+_WHOLE = re.compile(r"\d+")
+_OPEN_QUOTE = re.compile(r'(^|[,;|\s])"[^"]*$')
+_LONGEST_CELL_LINES = 100
 _SPELLING = str.maketrans({",": ".", "\N{MINUS SIGN}": "-", "_": "?"})
 
 
 class Line(NamedTuple):
     number: int
     text: str
+
+
+class Layout(NamedTuple):
+    names: list[str]
+    """Empty for columns to pass over."""
+    start: int
+    """The first row of data."""
+    has_header: bool
+    whole: set[int]
+    text: set[int]
+
+
+def filled_lines(texts: Iterable[str]) -> Iterator[Line]:
+    """The lines that hold something. A line break between quotes ends none."""
+    numbered = enumerate(texts, 1)
+    for number, text in numbered:
+        if '"' in text and text.count('"') % 2 and _OPEN_QUOTE.search(text.replace('""', "")):
+            for _, more in islice(numbered, _LONGEST_CELL_LINES):
+                text += more
+                if more.count('"') % 2:
+                    break
+        if text.strip(' \t\n,;|"'):
+            yield Line(number, text)
 
 
 def find_separator(log: Log, sample: Sequence[Line]) -> str | None:
@@ -41,7 +65,7 @@ def find_separator(log: Log, sample: Sequence[Line]) -> str | None:
                 f"{log.name}, line {sample[-1].number}: {rows[-1]!r} could be two whole numbers, "
                 "or one with a decimal comma. Add a header line that names each column."
             )
-        return "," if "," in heads[-1] else None
+        return "," if "," in _QUOTED.sub("", heads[-1]) else None
     return mark
 
 
@@ -59,42 +83,101 @@ def number_in(cell: str) -> float | None:
         return None
 
 
-def _head(log: Log, rows: Sequence[list[str]]) -> tuple[list[str], int, int]:
-    """The header if there is one, the first row of data, and its width. Titles are passed over."""
+def read_layout(log: Log, sample: Sequence[Line], separator: str | None) -> Layout:
+    rows = [split(line.text, separator) for line in sample]
+    start, width = _first_row(log, rows)
+    head = []
+    if start:
+        above = sample[start - 1].text.removeprefix("# ").strip()
+        head = [" ".join(split(above, separator or "\t"))] if width == 1 else rows[start - 1]
+        if len(head) > width and separator == ",":  # w(0,1) without quotes
+            head = split_names(above)
+        if len(head) == width - 1:  # a separator ends the rows, or an index begins them
+            head = ["", *head] if rows[-1][-1] else [*head, ""]
+        head = head if len(head) == width else []
+    layout = Layout([], start, bool(head), set(), set())
+    for column, name in enumerate(head or [""] * width):
+        cells = [row[column] for row in rows[start:] if column < len(row) and row[column]]
+        if cells and all(map(_WHOLE.fullmatch, cells)):
+            layout.whole.add(column)
+        if cells and not any(re.search(r"\d", cell) or _MISSING.fullmatch(cell) for cell in cells):
+            layout.text.add(column)
+        if name or not cells:  # a column without either is a margin
+            layout.names.append(name)
+        else:
+            layout.names.append(INDEX if head and column == 0 else f"column {column + 1}")
+    return layout
+
+
+def _first_row(log: Log, rows: Sequence[list[str]]) -> tuple[int, int]:
+    """The first row of data, below any title and header, and its width."""
     shapes = [tuple(number_in(cell) is not None for cell in row) for row in rows]
     usual = Counter(shape for shape in shapes if any(shape)).most_common(1)
     if not usual:
         raise InputError(f"There are no gradients in {log.name}: no cell holds a plain number.")
-    width, lead = len(usual[0][0]), usual[0][0].index(True)
+    width = len(usual[0][0])
+    lead = usual[0][0].index(True)
     start = next(n for n, shape in enumerate(shapes) if len(shape) > lead and shape[lead])
-    if rows[start] == [str(column) for column in range(max(2, width))]:  # pandas' default header
-        start += 1
+    while start and _is_sparse_data(rows[start - 1], width):
+        start -= 1
+    if _is_numbered_header(rows, start, width):
+        if rows[start] != [str(column) for column in range(width)]:
+            log.notes.append(f"The row {listed(rows[start])} was read as the header.")
+        return start + 1, width
     if width == 1:
         rows = [[" ".join(row)] for row in rows]
-    while start and len(rows[start - 1]) == width and _is_spoilt_data(rows[start - 1]):
+    while start and _is_spoilt_data(rows[:start], width):
         start -= 1
-    head = rows[start - 1] if start else []
-    if head and len(head) == width - 1:  # a separator ends the rows, or an index begins them
-        head = ["", *head] if rows[-1][-1] else [*head, ""]
-    return head if len(head) == width else [], start, width
+    return start, width
 
 
-def _is_spoilt_data(row: list[str]) -> bool:
-    return row == [""] or any(map(_NO_NAME.fullmatch, row))
+def _is_sparse_data(row: list[str], width: int) -> bool:
+    """Numbers and blanks, where a header with an index would have just its first cell blank."""
+    is_numbers = all(number_in(cell) is not None for cell in row if cell)
+    return len(row) == width and is_numbers and not all(row[1:])
 
 
-def column_names(log: Log, rows: Sequence[list[str]]) -> tuple[list[str], int]:
-    """The names, which are empty for columns to pass over, and the first row of data."""
-    head, start, width = _head(log, rows)
-    names = []
-    for column, name in enumerate(head or [""] * width):
-        cells = [row[column] for row in rows[start:] if column < len(row) and row[column]]
-        is_prose = not any(re.search(r"\d", cell) or _NO_NAME.fullmatch(cell) for cell in cells)
-        if not name and (not cells or (head and column == 0)):  # a margin, or an index
-            names.append("")
-        elif cells and is_prose and any(map(is_step, head)):  # steps rule out a stacked table
-            log.left_out += [name or f"column {column + 1}"]
-            names.append("")
-        else:
-            names.append(name or f"column {column + 1}")
-    return names, start
+def _heads(above: list[str], row: list[str], width: int) -> bool:
+    """Whether `above` names every filled cell of `row`, but for an index."""
+    pairs = zip(above[1:], row[1:], strict=False)
+    return width == 1 or (len(above) == width and all(name or not cell for name, cell in pairs))
+
+
+def _is_numbered_header(rows: Sequence[list[str]], start: int, width: int) -> bool:
+    """Whether a row that begins like data holds labels, as pandas writes those of a matrix."""
+    row, below = rows[start], rows[start + 1 :]
+    if _names_steps(row):
+        return True
+    if start and _heads(rows[start - 1], row, width):
+        return False
+    if row == [str(column) for column in range(max(2, width))]:
+        return True
+    labels = {column: cell for column, cell in enumerate(row) if number_in(cell) is not None}
+    values = [other[column] for other in below for column in labels if column < len(other)]
+    values = [cell for cell in values if number_in(cell)]
+    return (
+        all(map(_WHOLE.fullmatch, labels.values()))
+        and len(set(labels.values())) == len(labels)
+        # Only among many different fractions is a whole number unlikely to be a value.
+        and len(set(values)) > len(values) / 2
+        and not any(_WHOLE.fullmatch(cell.lstrip("+-")) for cell in values)
+    )
+
+
+def _names_steps(row: list[str]) -> bool:
+    return any(Name(cell).is_step for cell in row)
+
+
+def _is_spoilt_data(rows: Sequence[list[str]], width: int) -> bool:
+    """Whether the last of these rows is data with a cell such as N/A or 1/2, and no header."""
+    row = rows[-1]
+    if len(row) != width or _names_steps(row):
+        return False
+    if all(not cell or _MISSING.fullmatch(cell) for cell in row):
+        return True
+    fractions = [match for cell in row if (match := _FRACTION.fullmatch(cell))]
+    is_under_header = len(rows) > 1 and _heads(rows[-2], row, width)
+    if width == 1:
+        return any(is_under_header or not match["word"] for match in fractions)
+    has_number = any(number_in(cell) is not None for cell in row)
+    return has_number and (is_under_header or bool(fractions) or any(map(_MISSING.fullmatch, row)))

@@ -1,5 +1,6 @@
 """Choosing the reader. A file is known by its first bytes, whatever its name."""
 
+import re
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -12,17 +13,20 @@ import pyarrow as pa
 from adamphase.audit.log import Log
 from adamphase.audit.readers.arrays import add_array, add_arrays, read_npy, read_npz
 from adamphase.audit.readers.delimited import read_delimited
+from adamphase.audit.readers.frames import add_frame, add_records, read_json, read_parquet
+from adamphase.audit.readers.names import listed
 from adamphase.audit.readers.recordings import read_recording
-from adamphase.audit.readers.tables import add_frame, read_parquet
+from adamphase.audit.readers.snapshots import refuse_state
 from adamphase.audit.recording import MAGIC
 from adamphase.errors import InputError
 from adamphase.resources import user_path
 
 _READERS = {
     MAGIC: read_recording,
-    b"\x93NUMPY": read_npy,
-    b"PK\3\4": read_npz,
-    b"PAR1": read_parquet,
+    rb"\x93NUMPY": read_npy,
+    rb"PK\x03\x04": read_npz,
+    rb"PAR1": read_parquet,
+    rb'[\s[]*{\s*"': read_json,
 }
 
 
@@ -36,17 +40,12 @@ def open_log(
         log = Log(str(source) if is_file else "the log", scratch, window, _wanted(columns), stride)
         if isinstance(source, str | PathLike):
             _read_file(log, user_path(source))
-        elif isinstance(source, pd.DataFrame):
-            add_frame(log, source)
-        elif isinstance(source, Mapping):
-            add_arrays(log, source)
         else:
-            add_array(log, "gradients", source)
+            _add_object(log, source)
         if not any(track.steps for track in log.tracks):
             where = "" if window == slice(None) else " from start to stop"
             raise InputError(f"There are no gradients in {log.name}{where}: it is empty.")
-        if log.left_out:
-            log.notes.append(f"Left out, since they are not gradients: {', '.join(log.left_out)}.")
+        log.notes += _notes(log)
         yield log
 
 
@@ -60,6 +59,31 @@ def _wanted(columns: object) -> list[str]:
     return names
 
 
+def _notes(log: Log) -> list[str]:
+    texts = {
+        "Left out, since they are not gradients: {}.": log.left_out,
+        "Left out as metrics, since they never change sign: {}. To judge one, name it with "
+        "columns=NAME.": log.one_signed,
+        "Judged on the rows in which they have a value: {}.": log.with_blanks,
+    }
+    return [text.format(listed(names)) for text, names in texts.items() if names]
+
+
+def _add_object(log: Log, source: object) -> None:
+    if isinstance(source, pd.Series):
+        source = source.to_frame("gradients" if source.name is None else source.name)
+    if isinstance(source, pd.DataFrame):
+        return add_frame(log, source)
+    refuse_state("This", source)
+    if isinstance(source, Mapping) and "log_history" in source:
+        return add_records(log, source["log_history"])
+    if isinstance(source, Mapping):
+        return add_arrays(log, source)
+    if isinstance(source, list) and source and isinstance(source[0], dict):
+        return add_records(log, source)
+    return add_array(log, source)
+
+
 def _read_file(log: Log, path: Path) -> None:
     if not path.is_file():
         raise InputError(
@@ -67,9 +91,7 @@ def _read_file(log: Log, path: Path) -> None:
         )
     with path.open("rb") as file:
         start = file.read(len(MAGIC))
-    reader = next(
-        (_READERS[magic] for magic in _READERS if start.startswith(magic)), read_delimited
-    )
+    reader = next((_READERS[magic] for magic in _READERS if re.match(magic, start)), read_delimited)
     try:
         reader(log, path)
     except (zipfile.BadZipFile, EOFError, pa.ArrowException) as error:

@@ -1,14 +1,16 @@
 """Recordings. A coordinate's log holds only the steps at which the optimizer updated it."""
 
-import hashlib
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from adamphase.arrays import Floats
 from adamphase.audit.log import Log, Track, mapped
+from adamphase.audit.readers.blanks import blank_patterns, without_blanks
+from adamphase.audit.readers.selection import matching
 from adamphase.audit.recording import read_header
 
 
@@ -19,42 +21,32 @@ def read_recording(log: Log, path: Path) -> None:
     file = log.scratch.enter_context(path.open("rb"))
     matrix = mapped(file, dtype, (steps, header.width), offset)
     log.groups = header.groups
-    for sample in header.samples:
+    names = [sample.name for sample in header.samples]
+    chosen = matching(log, names) if log.wanted else range(len(names))
+    samples = [header.samples[number] for number in chosen]
+    for sample in samples:
         log.name_coordinates(sample.name, sample.indices)
-    groups = [sample.group for sample in header.samples for _ in sample.indices]
+    groups = [sample.group for sample in samples for _ in sample.indices]
 
-    columns = np.arange(header.width)
-    everything = Track(matrix, columns, columns, range(steps)[log.window])
+    owners = np.repeat(range(len(names)), [len(sample.indices) for sample in header.samples])
+    columns = np.flatnonzero(np.isin(owners, chosen))
+    everything = Track(matrix, columns, np.arange(len(columns)), range(steps)[log.window])
     alike = defaultdict(list)
-    for column, gaps in enumerate(_gap_patterns(log, everything)):
-        alike[groups[column], gaps].append(column)
+    for position, gaps in enumerate(blank_patterns(_checked(log, everything), len(columns))):
+        alike[groups[position], gaps].append(position)
     for (group, gaps), members in alike.items():
         track = replace(everything.select(np.array(members)), group=group)
         if gaps is not None:
-            track = _without_gaps(log, track)
+            track = without_blanks(log, track)
         log.add_track(track)
 
 
-def _without_gaps(log: Log, track: Track) -> Track:
-    """The steps before the window are kept too, since the replay begins with them."""
-    whole = replace(track, steps=range(track.steps.stop))
-    kept = log.spool((c[~np.isnan(c[:, 0])] for c in whole.chunks()), len(track.columns))
-    earlier = whole.select(slice(1)).chunks(stop=track.steps.start)
-    steps = range(sum(int((~np.isnan(chunk)).sum()) for chunk in earlier), len(kept()))
-    return replace(track, matrix=kept, columns=np.arange(len(track.columns)), steps=steps)
-
-
-def _gap_patterns(log: Log, track: Track) -> list[bytes | None]:
-    """For each column, a digest of the steps that passed it over, or None if none did."""
-    digests: dict[int, Any] = defaultdict(hashlib.blake2b)
-    for part in replace(track, steps=range(track.steps.start)), track:
-        start = 0
-        for chunk in part.chunks():
-            gaps = np.isnan(chunk)
-            for column in np.flatnonzero(gaps.any(axis=0)).tolist():
-                digests[column].update(part.steps[start] + np.flatnonzero(gaps[:, column]))
-            if part is track:
-                chunk[gaps] = 0
-                log.refuse_unusable(track, chunk, start)
-            start += len(chunk)
-    return [digests[n].digest() if n in digests else None for n in range(len(track.columns))]
+def _checked(log: Log, track: Track) -> Iterator[Floats]:
+    """The chunks from the first row on. Those of the window must be usable."""
+    yield from replace(track, steps=range(track.steps.start)).chunks()
+    start = 0
+    for chunk in track.chunks():
+        yield chunk
+        chunk[np.isnan(chunk)] = 0
+        log.refuse_unusable(track, chunk, start)
+        start += len(chunk)

@@ -1,115 +1,175 @@
-"""Tables with one row a step: which columns are gradients, and Parquet files and DataFrames."""
+"""Tables whose rows are in the order of the steps. NaN marks a cell that was left blank."""
 
-import re
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from adamphase.arrays import Floats, Ints
 from adamphase.audit.log import Log, Matrix, Track
+from adamphase.audit.readers.blanks import blank_patterns, without_blanks
+from adamphase.audit.readers.selection import Selection
+from adamphase.audit.readers.steps import (
+    Pace,
+    counts_steadily,
+    mostly_rises,
+    note_missing_steps,
+    pace_of,
+)
 from adamphase.errors import InputError
 
-_STEP = re.compile(r"(global|train|trainer|time)?(step|iter|iteration|update)s?(no|num|number|id)?")
-_OTHER = re.compile(
-    r"epochs?|batch|index|idx|id|unnamed\d+|indexlevel\d+|(wall|run|elapsed)?time(stamp)?"
-    r"|date(time)?|(train|training|val|valid|validation|test|eval)?(loss|acc|accuracy)"
-    r"|lr|learningrate|grad(ient)?norm|run|seed|notes?|comments?|remarks?"
-)
-_COUNTER_ROWS = 1000
-_BATCH_VALUES = 2**21
+_HEAD_ROWS = 1000
+_ROW_NUMBER = "the row number"
+
+BlankError = Callable[[int, int], InputError]
+"""The error for a blank at a row and a column."""
 
 
-def _letters(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.lower())
+def add_table(
+    log: Log, selection: Selection, chunks: Iterable[NDArray[Any]], blank_error: BlankError
+) -> None:
+    """Add each gradient as a parameter. The chunks hold the columns of `selection.read`."""
+    has_blanks = False
+
+    def watched() -> Iterator[NDArray[Any]]:
+        nonlocal has_blanks
+        for chunk in chunks:
+            has_blanks = has_blanks or bool(np.isnan(chunk).any())
+            yield chunk
+
+    matrix = log.spool(watched(), len(selection.read))
+    rows = range(len(matrix()))[log.window]
+    if rows:
+        _Table(log, selection, matrix, rows, blank_error).add(has_blanks)
 
 
-def is_step(name: str) -> bool:
-    return bool(_STEP.fullmatch(_letters(name)))
+@dataclass
+class _Table:
+    """Columns are known by their place in the source, of which `matrix` holds those read."""
 
+    log: Log
+    selection: Selection
+    matrix: Matrix
+    rows: range
+    blank_error: BlankError
 
-def is_bookkeeping(name: str) -> bool:
-    return is_step(name) or bool(_OTHER.fullmatch(_letters(name)))
+    def add(self, has_blanks: bool) -> None:
+        head = self.matrix()[:_HEAD_ROWS]
+        steady = set(np.compress(counts_steadily(head), self.selection.read).tolist())
+        counting = [n for n in self.selection.gradients if n in steady and self._may_count(n)]
+        self.log.left_out += map(self._name, counting)
+        gradients = self._true_gradients(sorted(set(self.selection.gradients) - set(counting)))
+        if not gradients:
+            raise self.selection.no_gradients()
+        self._counters = [*self.selection.steps, *counting]
+        self._counters.sort(key=lambda n: self.selection.names[n].is_tally and n in counting)
+        self._loose = [n for n in self.selection.row_numbers if mostly_rises(head[:, self._at(n)])]
 
+        positions = {n: self.log.name_coordinates(self._name(n), [0])[0] for n in gradients}
+        alike = defaultdict(list)
+        so_far = replace(self._track(gradients, np.array(gradients)), steps=range(self.rows.stop))
+        patterns = blank_patterns(so_far.chunks() if has_blanks else (), len(gradients))
+        for column, pattern in zip(gradients, patterns, strict=True):
+            alike[pattern].append(column)
+        if has_blanks and not self.selection.is_of_metrics:
+            self._refuse_holes([members[0] for members in alike.values()])
+        paces = []
+        for pattern, members in alike.items():
+            track = self._track(members, np.array([positions[n] for n in members]))
+            if pattern is not None:
+                track = without_blanks(self.log, track)
+            pace = self._pace(None if pattern is None else members[0], has_blanks)
+            self.log.add_track(replace(track, is_thinned=pace.is_thinned))
+            paces += [(self._name(n), pace) for n in members]
+            if len(track.steps) < len(self.rows):
+                self.log.with_blanks += map(self._name, members)
+        note_missing_steps(self.log, paces)
 
-def columns_to_read(log: Log, names: Sequence[str]) -> list[int]:
-    """Those that may hold gradients or steps. A column without a name is passed over."""
-    unread = [name for name in names if is_bookkeeping(name) and not is_step(name)]
-    log.left_out += unread
-    return [number for number, name in enumerate(names) if name and name not in unread]
+    def _name(self, column: int) -> str:
+        return self.selection.names[column].text
 
+    def _at(self, columns: int | Sequence[int]) -> Ints:
+        return np.searchsorted(self.selection.read, columns)
 
-def add_table(log: Log, names: Sequence[str], chunks: Iterable[NDArray[Any]]) -> None:
-    """Add each column as a parameter, but for those that count the steps."""
-    if not names:
-        raise InputError(f"No column of {log.name} holds gradients.")
-    matrix = log.spool(chunks, len(names))
-    head = matrix()[:_COUNTER_ROWS]
-    with np.errstate(invalid="ignore"):
-        rises = np.diff(head, axis=0)
-    counts = (head == np.floor(head)).all(0) & ((rises > 0).all(0) | (rises < 0).all(0))
-    counters = [n for n, name in enumerate(names) if is_step(name) or (counts[n] and len(head) > 9)]
-    log.left_out += [names[number] for number in counters]
-    if counters:
-        _check_order(log, matrix, counters[0], names[counters[0]])
-    columns = np.setdiff1d(np.arange(len(names)), counters)
-    if not len(columns):
-        raise InputError(f"No column of {log.name} holds gradients: it has only step numbers.")
-    positions = np.concatenate([log.name_coordinates(names[column], [0]) for column in columns])
-    log.add(matrix, positions, columns)
+    def _track(self, columns: Sequence[int], positions: Ints) -> Track:
+        return Track(self.matrix, self._at(columns), positions, self.rows)
 
+    def _chunks(self, columns: Sequence[int]) -> Iterator[Floats]:
+        """Of these columns, in this order."""
+        distinct, order = np.unique(columns, return_inverse=True)
+        chunks = self._track(distinct.tolist(), distinct).chunks()
+        return chunks if np.array_equal(distinct, columns) else (c[:, order] for c in chunks)
 
-def _check_order(log: Log, matrix: Matrix, column: int, name: str) -> None:
-    steps, has_gaps = np.empty(0), False
-    only = np.array([column])
-    for chunk in Track(matrix, only, only, range(len(matrix()))).chunks():
-        steps = np.append(steps[-1:], chunk)
-        rises = np.diff(steps)
-        if not (rises > 0).all():
-            row = np.argmin(rises > 0)
-            raise InputError(
-                f"In {log.name}, {name} {steps[row + 1]:.15g} follows {steps[row]:.15g}. Order "
-                "matters: give each step one row, in rising order, and each coordinate a column."
-            )
-        has_gaps |= bool((rises != 1).any())
-    if has_gaps:
-        log.notes.append(
-            f"{name} does not rise by 1 from row to row. Rows are replayed as consecutive steps, "
-            "which misjudges Adam's memory if steps are missing."
-        )
+    def _may_count(self, column: int) -> bool:
+        return not self.selection.is_insisted_on(column)
 
+    def _true_gradients(self, columns: list[int]) -> list[int]:
+        selection, dropped = self.selection, self._averages()
+        doubtful = [n for n in columns if n not in dropped and selection.is_in_doubt(n)]
+        if doubtful:
+            lowest, highest = self._track(doubtful, np.array(doubtful)).extremes()
+            ranges = zip(doubtful, lowest, highest, strict=True)
+            dropped += [n for n, low, high in ranges if not selection.keeps(n, low, high)]
+        return sorted(set(columns) - set(dropped))
 
-def add_frame(log: Log, frame: pd.DataFrame) -> None:
-    names = [str(name) for name in frame.columns]
-    read = columns_to_read(log, names)
-    for number in read:
-        if frame.dtypes.iloc[number].kind not in "fiu":
-            raise _not_numbers(log, names[number], frame.dtypes.iloc[number])
-    rows = _BATCH_VALUES // (len(read) + 1)
-    pieces = (frame.iloc[start : start + rows, read] for start in range(0, len(frame), rows))
-    chunks = (piece.to_numpy(np.float64, na_value=np.nan) for piece in pieces)
-    add_table(log, [names[number] for number in read], chunks)
+    def _averages(self) -> list[int]:
+        """W&B's series that differ from their minimum: each row joins several steps or runs."""
+        minima = self.selection.minima
+        columns = [n for n in minima if not self.selection.is_insisted_on(n)]
+        differs = np.zeros(len(columns), bool)
+        for chunk in self._chunks([*columns, *(minima[n] for n in columns)]) if columns else ():
+            values, lows = np.hsplit(chunk, 2)
+            differs |= (np.abs(values - lows) > 1e-6 * np.abs(values)).any(axis=0)
+        averages: list[int] = np.compress(differs, columns).tolist()
+        names = [f"{self._name(n)} (an average, unlike its __MIN)" for n in averages]
+        self.log.left_out += names
+        return averages
 
+    def _filled(self, column: int, beside: int | None) -> Iterator[Floats]:
+        """A column, in the rows where another has a value."""
+        if beside is None:
+            return (chunk[:, 0] for chunk in self._chunks([column]))
+        return (chunk[~np.isnan(chunk[:, 1]), 0] for chunk in self._chunks([column, beside]))
 
-def read_parquet(log: Log, path: Path) -> None:
-    with pq.ParquetFile(path, buffer_size=2**16, pre_buffer=False) as file:
-        schema = file.schema_arrow
-        fields = [schema.field(number) for number in columns_to_read(log, schema.names)]
-        for field in fields:
-            if not (pa.types.is_floating(field.type) or pa.types.is_integer(field.type)):
-                raise _not_numbers(log, field.name, field.type)
-        names = [field.name for field in fields]
-        batches = file.iter_batches(_BATCH_VALUES // (len(names) + 1), columns=names)
-        chunks = (np.asarray(batch.to_tensor(null_to_nan=True)) for batch in batches)
-        add_table(log, names, chunks)
+    def _pace(self, beside: int | None, has_blanks: bool) -> Pace:
+        """By the best counter that has a value wherever that gradient has."""
+        pace = Pace(_ROW_NUMBER, 1, 1)
+        for counter in [*self._counters, *self._loose]:
+            if has_blanks and any(np.isnan(part).any() for part in self._filled(counter, beside)):
+                continue
+            name, must_rise = self._name(counter), counter in self._counters
+            found = pace_of(self.log, name, self._filled(counter, beside), must_rise)
+            if counter in self.selection.steps or not self.selection.names[counter].is_tally:
+                return found
+        if steps := self.selection.steps:
+            is_blank = np.isnan(self._whole(steps[0]))
+            is_filled = True if beside is None else ~np.isnan(self._whole(beside))
+            raise self.blank_error(self.rows[np.argmax(is_blank & is_filled)], steps[0])
+        if beside is not None:
+            pace = pace_of(self.log, _ROW_NUMBER, [np.flatnonzero(~np.isnan(self._whole(beside)))])
+        return pace
 
+    def _whole(self, column: int) -> Floats:
+        return np.concatenate(list(self._filled(column, None)))
 
-def _not_numbers(log: Log, name: str, kind: object) -> InputError:
-    return InputError(
-        f"Column {name!r} of {log.name} holds {kind}, not numbers. Give each coordinate a "
-        "numeric column, and remove the others."
-    )
+    def _refuse_holes(self, columns: Sequence[int]) -> None:
+        """pandas saves NaN as a blank. So outside a logger's table, a blank must have a reason:
+        its step has another row, or its run began late or ended before another.
+        """
+        counters = self.selection.steps
+        steps = self._whole(counters[0]) if counters else np.arange(len(self.rows))
+        last = -np.inf
+        for column in columns:
+            is_blank = np.isnan(self._whole(column))
+            own = steps[~is_blank & ~np.isnan(steps)]
+            is_hole = is_blank & ~np.isin(steps, own)
+            if len(own):
+                is_hole &= (own[0] < steps) & (steps < own[-1])
+                last = max(last, own.max())
+            if is_hole.any():
+                raise self.blank_error(self.rows[np.argmax(is_hole)], column)
+        if (steps > last).any():
+            raise self.blank_error(self.rows[np.argmax(steps > last)], columns[0])
