@@ -1,13 +1,11 @@
-"""Checking and recording gradients.
+"""Checking gradients.
 
 Measuring the peak memory writes a temporary file of 4 GB.
 """
 
-import runpy
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +13,6 @@ import pandas as pd
 
 import adamphase
 from harness import Figure, Ratio, Timing, best_seconds, one_core
-
-_TRANSFORMER = Path(__file__).parents[1] / "examples" / "small_transformer.py"
 
 
 def noise(steps, width):
@@ -40,7 +36,6 @@ def ratios(script):
             seconds = best_seconds(lambda log=log: adamphase.check(log, beta2=0.95), 1, False)
             work = f"Check 1e5 steps by 1e3 coordinates, {name}"
             yield Ratio(work, "torch.optim.Adam stepping through them", baseline, seconds, 1)
-        yield Ratio("Record one step", "a small transformer's step", *_recording_cost(), 100 / 3)
 
 
 def _step_through(log):
@@ -50,24 +45,6 @@ def _step_through(log):
     optimizer = torch.optim.Adam([x])
     for x.grad in torch.from_numpy(log):
         optimizer.step()
-
-
-def _recording_cost():
-    """The median time of a step, and of the recorder within it, timed by hooks on either side."""
-    import torch
-
-    example = runpy.run_path(str(_TRANSFORMER))
-    model = example["Transformer"]()
-    optimizer = torch.optim.AdamW(model.parameters())
-    stamps = []
-    with tempfile.TemporaryDirectory() as folder:
-        optimizer.register_step_post_hook(lambda *_: stamps.append(time.perf_counter()))
-        with adamphase.record(optimizer, Path(folder, "run.grads"), model=model):
-            optimizer.register_step_post_hook(lambda *_: stamps.append(time.perf_counter()))
-            for _ in example["train"](model, optimizer, steps=200):
-                pass
-    spans = np.diff(stamps)
-    return float(np.median(spans[1::2])), float(np.median(spans[::2]))
 
 
 def timings():

@@ -9,9 +9,12 @@ from adamphase.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from adamphase.audit.check import check as check
-    from adamphase.audit.recorder import Recorder as Recorder
-    from adamphase.audit.recorder import record as record
+    from adamphase.audit.hooks.recorder import Recorder as Recorder
+    from adamphase.audit.hooks.recorder import record as record
     from adamphase.audit.result import Check as Check
+    from adamphase.audit.watching.result import Watched as Watched
+    from adamphase.audit.watching.watcher import Watcher as Watcher
+    from adamphase.audit.watching.watcher import watch as watch
     from adamphase.optimizers.rule import Rule as Rule
     from adamphase.parameters import Number as Number
     from adamphase.problems.assumptions import affine_bound as affine_bound
@@ -66,7 +69,10 @@ _HOMES: dict[str, str] = {
     "replay": "trajectories.replay",
     "certify": "stationary.certified.certificate",
     "check": "audit.check",
-    "record": "audit.recorder",
+    "record": "audit.hooks.recorder",
+    "watch": "audit.watching.watcher",
+    "Watcher": "audit.watching.watcher",
+    "Watched": "audit.watching.result",
     "settled_probability": "vocabulary.rare_labels",
     "tokens": "vocabulary.forecast",
     "TokenForecast": "vocabulary.forecast",
@@ -81,7 +87,7 @@ _HOMES: dict[str, str] = {
     "CellsFailedError": "workflow.result",
     "Certificate": "stationary.certified.certificate",
     "Check": "audit.result",
-    "Recorder": "audit.recorder",
+    "Recorder": "audit.hooks.recorder",
     "Replay": "trajectories.replay",
     "Plan": "workflow.plan",
     "RunResult": "workflow.result",

@@ -160,10 +160,11 @@ def test_other_optimizers_are_refused_and_changed_settings_warn_once(path):
         adamphase.record(torch.optim.SGD([x]), path)
     optimizer = torch.optim.Adam([x])
     adamphase.record(optimizer, path)
+    train(optimizer, 1, lambda _: x.sum())
     optimizer.param_groups[0]["betas"] = (0.5, 0.9)
     with pytest.warns(UserWarning, match="have changed") as caught:
         train(optimizer, 3, lambda _: x.sum())
-    assert (len(caught), len(rows(path))) == (1, 3)
+    assert (len(caught), len(rows(path))) == (1, 4)
 
 
 def test_a_recording_too_wide_to_check_is_refused_before_training(path):
@@ -185,3 +186,77 @@ def test_a_full_disk_ends_the_recording_but_not_the_training(path):
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert (len(rows(path)), optimizer.state[x]["step"]) == (3, 10)
+
+
+class Clipping(torch.optim.Adam):
+    """Clamps the gradients, skips those that are not finite, and clears them afterwards."""
+
+    def step(self):
+        (x,) = self.param_groups[0]["params"]
+        if x.grad.isfinite().all():
+            x.grad.clamp_(-1, 1)
+            super().step()
+            self.zero_grad()
+
+
+def test_a_subclass_gives_one_row_for_each_step_that_it_takes(path):
+    x = parameter(1)
+    torch.optim.Adam([x])  # makes torch wrap Adam.step in hooks too
+    optimizer = Clipping([x])
+    adamphase.record(optimizer, path)
+    gradients = [np.inf, 0.5, 7, np.inf, -0.25]
+    train(optimizer, 5, lambda step: gradients[step] * x.sum())
+    assert rows(path).tolist() == [[0.5], [1], [-0.25]]
+
+
+def test_a_step_that_raises_does_not_silence_the_later_ones(path):
+    x = parameter(1)
+    optimizer = torch.optim.Adam([x])
+    adamphase.record(optimizer, path)
+    with pytest.raises(ZeroDivisionError):
+        optimizer.step(lambda: 1 / 0)
+    train(optimizer, 2, lambda _: x.sum())
+    assert len(rows(path)) == 2
+
+
+def test_the_header_holds_what_the_first_step_used(path):
+    x, added = parameter(1), parameter(2)
+    checkpoint = torch.optim.Adam([x], betas=(0.8, 0.95), eps=1e-3).state_dict()
+    optimizer = torch.optim.Adam([x])
+    adamphase.record(optimizer, path)
+    optimizer.load_state_dict(checkpoint)
+    optimizer.add_param_group({"params": [added]})
+    train(optimizer, 1, lambda _: x.sum() + 2 * added.sum())
+    groups = read_header(path)[0].groups
+    assert [(group["beta2"], group["eps"]) for group in groups] == [(0.95, 1e-3), (0.999, 1e-8)]
+    assert rows(path).tolist() == [[1, 2, 2]]
+
+
+def test_the_l2_term_is_that_of_the_weights_before_the_step(path):
+    x = torch.nn.Parameter(torch.tensor([4.0]))
+    optimizer = torch.optim.Adam([x], lr=1, betas=(0.0, 0.9), weight_decay=0.5)
+    adamphase.record(optimizer, path)
+    used = []
+    for _ in range(3):
+        train(optimizer, 1, lambda _: x.sum())
+        used.append(optimizer.state[x]["exp_avg"].tolist())
+    assert rows(path).tolist() == used
+    assert used[0] == [3]
+
+
+@pytest.mark.parametrize("kind", ["NAdam", "Adamax"])
+def test_adams_relatives_are_recorded_under_their_own_names(path, kind):
+    x = parameter(3, dtype=torch.float64)
+    before = x.detach().clone()
+    optimizer = getattr(torch.optim, kind)([x], lr=0.1)
+    adamphase.record(optimizer, path)
+    train(optimizer, 20, lambda _: (x * torch.randn_like(x)).sum())
+    name = read_header(path)[0].groups[0]["optimizer"]
+    replayed = adamphase.replay(rows(path), optimizer=name, lr=0.1)[-1]
+    np.testing.assert_allclose(replayed, x.detach() - before, atol=1e-6)
+
+
+def test_a_path_that_cannot_be_written_is_refused(path):
+    path.touch()
+    with pytest.raises(InputError, match="Cannot write"):
+        adamphase.record(torch.optim.Adam([parameter(1)]), path / "inside.grads")

@@ -19,7 +19,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from adamphase.arrays import Bools, Columns, Floats, Ints
+from adamphase.parameters import Number
 
+FALSE_ALARMS = Number("false_alarms", 0.01, 1e-9, 0.5)
 THRESHOLD = 0.1
 """A family is harmed if some of its rows exceed this bias. A row below it is unbiased."""
 FLAGGED_FROM = 0.07
@@ -35,9 +37,9 @@ _TINY = 1e-37
 _erfc = np.frompyfunc(math.erfc, 1, 1)
 
 
-def block_lengths(beta1: float) -> Iterator[int]:
+def block_lengths(beta1: float, first: int = 0) -> Iterator[int]:
     """A few of the momentum's memories at first; then about twice the root of the steps so far."""
-    return count(round(4 / (1 - max(beta1, 0.9))), 2)
+    return count(round(4 / (1 - max(beta1, 0.9))) + 2 * first, 2)
 
 
 class Sums(NamedTuple):
@@ -155,7 +157,7 @@ class Tally:
             members = could_be_large & (self.families == family)
             is_biased[members] = _discoveries(scores[members], is_large[members])
         is_idle = (rows.weight == 0) & (self._added >= FEWEST_BLOCKS)
-        cases = {"idle": is_idle, "biased": is_biased, "unbiased": high < THRESHOLD}
+        cases = {"idle": is_idle, "unbiased": high < THRESHOLD, "biased": is_biased}
         return {
             "bias": np.where(rows.weight == 0, np.nan, bias),
             "bias_high": high,
@@ -164,7 +166,7 @@ class Tally:
 
 
 def _upper_tail(scores: Floats) -> Floats:
-    return np.asarray(_erfc(scores / math.sqrt(2)), float) / 2
+    return np.asarray(_erfc(scores / math.sqrt(2)) / 2, float)
 
 
 def _discoveries(scores: Floats, is_large: Bools) -> Bools:

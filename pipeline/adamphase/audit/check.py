@@ -5,6 +5,7 @@ from dataclasses import asdict, fields
 
 import pandas as pd
 
+from adamphase.audit.bias import FALSE_ALARMS
 from adamphase.audit.findings import find
 from adamphase.audit.log import Log
 from adamphase.audit.notes import notes
@@ -12,7 +13,6 @@ from adamphase.audit.readers.open import open_log
 from adamphase.audit.remedies import Case, Remedy
 from adamphase.audit.result import Check
 from adamphase.audit.settings import (
-    FALSE_ALARMS,
     START,
     STOP,
     STRIDE,

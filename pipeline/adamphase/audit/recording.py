@@ -32,6 +32,8 @@ class Header:
     """For each parameter group: optimizer, beta1, beta2, eps and dtype."""
     samples: list[Sample]
     """In the order of a row."""
+    rank: int | None = None
+    """Of the process that wrote it, in a distributed run."""
 
     @property
     def width(self) -> int:
@@ -55,7 +57,7 @@ def read_header(path: Path) -> tuple[Header, int]:
             fields = json.loads(file.readline(_LONGEST_HEADER))
             groups = [dict(group) for group in fields["groups"]]
             samples = [Sample(**sample) for sample in fields["samples"]]
-            header = Header(fields["row_type"], groups, samples)
+            header = Header(fields["row_type"], groups, samples, fields.get("rank"))
             known = all(sample.group in range(len(groups)) for sample in samples)
             if not (known and header.width and header.row_type in ("<f4", "<f8")):
                 raise ValueError

@@ -15,7 +15,6 @@ FEWEST_STEPS = 100
 
 DTYPE = Choice("dtype", "float32", ("float16", "bfloat16", "float32", "float64"))
 EPS_INSIDE = Flag("eps_inside", False)
-FALSE_ALARMS = Number("false_alarms", 0.01, 1e-9, 0.5)
 START = Number("start", 0, 0, 1e15, whole=True)
 STOP = Number("stop", 1e15, 1, 1e15, whole=True)
 STRIDE = Number("stride", 1, 1, 1e15, whole=True)

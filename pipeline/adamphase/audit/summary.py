@@ -1,22 +1,17 @@
 """A check in words and short tables, for the terminal and for its page."""
 
 import math
-import textwrap
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, TypeAlias
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from adamphase.audit.printing import Formats, printable, table, wrapped
 from adamphase.audit.remedies import REMAINING_GRADIENT
 from adamphase.audit.verdicts import ALARMS, VERDICTS
 
 if TYPE_CHECKING:
     from adamphase.audit.result import Check
-
-_MOST_ROWS = 10
-
-Formats: TypeAlias = dict[str, tuple[str, Callable[[Any], str]]]
-"""The columns to show, each with its heading and its format."""
 
 
 def _steps(count: float) -> str:
@@ -27,19 +22,14 @@ def _setting(value: float) -> str:
     return f"{value:.{15 if 0.9 < value < 1 else 3}g}"
 
 
-def _printable(text: str) -> str:
-    """A name from a file must not carry control characters to the terminal."""
-    return text if text.isprintable() else ascii(text)
-
-
 PARAMETERS: Formats = {
-    "parameter": ("parameter", _printable),
+    "parameter": ("parameter", printable),
     **{verdict: (verdict, str) for verdict in VERDICTS},
     "efficiency": ("efficiency", "{:.2f}".format),
     "steps_needed": ("steps needed", _steps),
 }
 COORDINATES: Formats = {
-    "parameter": ("parameter", _printable),
+    "parameter": ("parameter", printable),
     "index": ("index", str),
     "verdict": ("verdict", str),
     "mean": ("mean", "{:+.3g}".format),
@@ -112,30 +102,13 @@ def worst_parameters(check: "Check") -> pd.DataFrame:
 
 
 def summary(check: "Check") -> str:
-    parts = [_wrapped([headline(check), *conditions(check)])]
+    parts = [wrapped([headline(check), *conditions(check)])]
     if len(check.parameters) < len(check.coordinates):
-        parts.append(_table(worst_parameters(check), PARAMETERS, "parameters"))
-    parts += [_table(check.ranked, COORDINATES, "coordinates"), _wrapped([COORDINATES_KEY])]
+        parts.append(table(worst_parameters(check), PARAMETERS, "parameters"))
+    parts += [table(check.ranked, COORDINATES, "coordinates"), wrapped([COORDINATES_KEY])]
     if len(check.remedies):
-        parts.append("Remedies\n" + _table(check.remedies, REMEDIES))
-        parts.append(_wrapped(list(remedy_guide(check))))
+        parts.append("Remedies\n" + table(check.remedies, REMEDIES))
+        parts.append(wrapped(list(remedy_guide(check))))
     if check.notes:
-        parts.append(_wrapped([f"Note: {note}" for note in check.notes]))
+        parts.append(wrapped([f"Note: {note}" for note in check.notes]))
     return "\n\n".join(parts)
-
-
-def _wrapped(paragraphs: list[str]) -> str:
-    wrapper = textwrap.TextWrapper(100, break_long_words=False, break_on_hyphens=False)
-    return "\n".join(wrapper.fill(_printable(text)) for text in paragraphs)
-
-
-def _table(table: pd.DataFrame, formats: Formats, cut_rows: str = "") -> str:
-    shown = table.head(_MOST_ROWS) if cut_rows else table
-    columns = []
-    for name, (heading, text) in formats.items():
-        cells = [heading, *("-" if pd.isna(value) else text(value) for value in shown[name])]
-        align = str.rjust if shown[name].dtype.kind in "fi" else str.ljust
-        columns.append([align(cell, max(map(len, cells))) for cell in cells])
-    lines = ["  ".join(row) for row in zip(*columns, strict=True)]
-    rest = [f"... and {len(table) - len(shown):,} more {cut_rows}"] * (len(shown) < len(table))
-    return "\n".join(lines + rest)

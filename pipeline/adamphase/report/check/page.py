@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from adamphase.audit import summary
+from adamphase.audit.printing import Formats
 from adamphase.audit.result import Check
 from adamphase.errors import InputError
 from adamphase.report.badges import verdict_badge
@@ -64,7 +65,7 @@ def _page(check: Check) -> Page:
     return Page(_TITLE, lead, sections)
 
 
-def _table(table: pd.DataFrame, formats: summary.Formats, caption: str) -> Table:
+def _table(table: pd.DataFrame, formats: Formats, caption: str) -> Table:
     shown = table.head(_MOST_ROWS)
     if len(shown) < len(table):
         caption += f" These are the first {len(shown)} of {len(table):,}; --json gives all."

@@ -1,0 +1,134 @@
+"""Running something after each true step of an optimizer, without ever ending the training."""
+
+import warnings
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any, Self
+
+from adamphase.errors import InputError
+
+if TYPE_CHECKING:
+    from torch.nn import Module
+    from torch.optim import Optimizer
+
+# Where accelerate, Lightning, DeepSpeed and ZeroRedundancyOptimizer keep the real optimizer.
+_INNER = ("optimizer", "optim")
+
+
+class StepHook(ABC):
+    """`close`, or the end of a `with` block, detaches it."""
+
+    def __init__(self, target: Any, model: "Module | None", activity: str) -> None:
+        self._optimizer: Optimizer | None = None
+        self._model = model
+        self._activity = activity
+        self._handles: list[Any] = []
+        self._is_stepping = self._is_closed = False
+        self._failure = ""
+        if model is not None and not hasattr(model, "named_parameters"):
+            raise InputError(f"model must be a torch.nn.Module, not a {type(model).__name__}.")
+        if hasattr(target, "add_callback") and hasattr(target, "create_optimizer"):
+            target.add_callback(_trainer_callback(self))
+        else:
+            self._attach(target)
+
+    @abstractmethod
+    def _begin(self, optimizer: "Optimizer") -> None:
+        """Prepare for this optimizer, or refuse it."""
+
+    def _before_step(self, optimizer: "Optimizer") -> None:
+        """It may be called more than once for a step. The last call counts."""
+        return
+
+    @abstractmethod
+    def _after_step(self, optimizer: "Optimizer") -> None:
+        """By now a closure has run, and a fused optimizer has unscaled the gradients."""
+
+    def close(self) -> None:
+        self._is_closed = True
+        self._unhook()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy, as in a pickled model that keeps its watcher, is closed."""
+        return vars(self) | {"_handles": [], "_is_closed": True}
+
+    def _attach(self, target: Any) -> None:
+        import torch
+
+        optimizer = _innermost(target)
+        if optimizer is self._optimizer:
+            return
+        self._begin(optimizer)
+        self._unhook()
+        self._optimizer = optimizer
+        # The compiler would trace the hooks' counters, and compile again at every step.
+        uncompiled: Any = torch.compiler.disable
+        self._handles = [
+            optimizer.register_step_pre_hook(
+                uncompiled(lambda *_: self._on_step(optimizer, False))
+            ),
+            optimizer.register_step_post_hook(
+                uncompiled(lambda *_: self._on_step(optimizer, True))
+            ),
+        ]
+
+    def _unhook(self) -> None:
+        # Removing a hook while torch loops over them would raise, so a step leaves them idle.
+        while self._handles and not self._failure:
+            self._handles.pop().remove()
+
+    def _on_step(self, optimizer: "Optimizer", is_after: bool) -> None:
+        import torch
+
+        # A subclass that calls `super().step()` runs the hooks twice. The inner call is the step.
+        was_stepping, self._is_stepping = self._is_stepping, not is_after
+        if self._is_closed:
+            return
+        try:
+            with torch.no_grad():
+                if not is_after:
+                    self._before_step(optimizer)
+                elif was_stepping:
+                    self._after_step(optimizer)
+        except Exception as error:
+            self._fail(error)
+
+    def _fail(self, error: Exception) -> None:
+        self._failure = f"{self._activity} has stopped, and training goes on: {error}"
+        self.close()
+        warnings.warn(self._failure, stacklevel=2)
+
+
+def _innermost(target: Any) -> "Optimizer":
+    from torch.optim import Optimizer
+
+    if not isinstance(target, Optimizer) and not hasattr(target, "optimizer"):
+        hint = " With Lightning, call it in configure_optimizers." * hasattr(target, "fit_loop")
+        raise InputError(
+            "The first argument must be a torch.optim optimizer or a Hugging Face Trainer, not a "
+            f"{type(target).__name__}.{hint}"
+        )
+    inner = next((each for name in _INNER if (each := getattr(target, name, None))), None)
+    return target if inner is None and isinstance(target, Optimizer) else _innermost(inner)
+
+
+def _trainer_callback(hook: StepHook) -> object:
+    """The Trainer makes its optimizer only when it begins to train."""
+    from transformers import TrainerCallback
+
+    class Attach(TrainerCallback):  # type: ignore[misc]
+        def on_train_begin(self, *_: object, model: "Module", optimizer: Any, **__: object) -> None:
+            if hook._is_closed:
+                return
+            hook._model = model
+            try:
+                hook._attach(optimizer)
+            except Exception as error:
+                hook._fail(error)
+
+    return Attach()

@@ -1,0 +1,127 @@
+"""Summing an optimizer's moments over one block of steps, on the device that holds them."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from adamphase.arrays import Floats
+from adamphase.audit.bias import Sums
+from adamphase.audit.hooks.holdings import Holding, local
+
+if TYPE_CHECKING:
+    from torch import Tensor
+    from torch.optim import Optimizer
+
+COLUMNS = 16
+"""A row is judged by its first few entries, which share a cache line."""
+_LEAST_EPS = 1e-30  # keeps w finite where eps and v are 0
+
+
+def second_moment(state: dict[str, Any]) -> "Tensor | None":
+    """What Adam takes the root of, or None unless the state is like Adam's."""
+    v = state.get("max_exp_avg_sq")
+    v = state.get("exp_avg_sq") if v is None else v
+    return None if v is None or state.get("exp_avg") is None or v.is_complex() else local(v)
+
+
+def eps_share(state: dict[str, Any], group: dict[str, Any]) -> float:
+    """The share of a parameter's entries whose denominator is now mostly eps."""
+    v = second_moment(state)
+    if v is None or not v.numel():
+        return math.nan
+    bar = float(group["eps"]) ** 2 * _correction(group, _steps_taken(state, group))
+    # `v < bar` would round the bar to v's type, in which it may be 0.
+    below = [int((part.double() < bar).sum()) for part in v.flatten().chunk(v.numel() // 2**20 + 1)]
+    return sum(below) / v.numel()
+
+
+def _steps_taken(state: dict[str, Any], group: dict[str, Any]) -> float:
+    return float(state.get("step", group.get("step", math.inf)))
+
+
+def _correction(group: dict[str, Any], steps: float) -> float:
+    return float(1 - float(group["betas"][1]) ** max(steps, 1))
+
+
+def open_banks(optimizer: "Optimizer", held: Sequence[Holding]) -> list["Bank"]:
+    """Parameters whose samples can be stacked share a bank, so a step costs few operations."""
+    alike = defaultdict(list)
+    for each in held:
+        state, group = optimizer.state.get(each.parameter, {}), optimizer.param_groups[each.group]
+        v = second_moment(state)
+        if v is not None and v.numel() and v.shape == local(each.parameter).shape:
+            columns = min(math.prod(each.shape[1:]), COLUMNS) if v.dim() > 1 else 0
+            steps = _steps_taken(state, group)
+            alike[each.group, steps, v.device, v.dtype, v.dim() > 0, columns].append(each)
+    return [Bank(optimizer, members, key[1]) for key, members in alike.items()]
+
+
+class Bank:
+    """The sums for some parameters of one group. It reads their moments and never a gradient."""
+
+    def __init__(self, optimizer: "Optimizer", members: list[Holding], steps_taken: float) -> None:
+        import torch
+
+        self._members, self._steps_taken, self._steps = members, steps_taken, 0
+        self._is_sparse = isinstance(optimizer, torch.optim.SparseAdam)
+        stored = optimizer.state[members[0].parameter]["exp_avg"].dtype
+        self._rounding = 2 * torch.finfo(stored).eps
+        self._dtype = torch.promote_types(stored, torch.float32)
+        self._m, _ = self._moments(optimizer)
+        self._sums = self._m.new_zeros((7, *self._m.shape)).unbind()
+
+    def add_step(self, optimizer: "Optimizer") -> None:
+        group = optimizer.param_groups[self._members[0].group]
+        before, (m, v) = self._m, self._moments(optimizer)
+        self._m = m
+        self._steps += 1
+        correction = _correction(group, self._steps_taken + self._steps)
+        w = v.div_(correction).sqrt_().add_(max(group["eps"], _LEAST_EPS)).reciprocal_()
+
+        # The change in m gives (1 - beta1) g as the optimizer used it. Rounding is no gradient.
+        self._beta1 = group["betas"][0]
+        g = m - before * self._beta1
+        size = g.abs().sub_(before.abs(), alpha=self._rounding).clamp_min_(0)
+
+        sum_m, sum_w, sum_mw, sum_size, sum_sign, sum_square, skipped = self._sums
+        if self._is_sparse or any(each.parameter.grad is None for each in self._members):
+            has_moved = m != before
+            skipped += ~has_moved
+            m, w, size = m * has_moved, w * has_moved, size * has_moved
+        sum_m += m
+        sum_w += w
+        sum_mw.addcmul_(m, w)
+        sum_size += size
+        sum_square.addcmul_(size, size)
+        sum_sign.addcmul_(g.sign_(), size.sign_())
+
+    def by_parameter(self) -> Iterator[tuple[Holding, Floats]]:
+        """For each row: its bias, and its means of |g| and g^2. This waits for the device."""
+        import torch
+
+        m, w, mw, size, sign, square, skipped = self._sums
+        steps, gain = self._steps - skipped, 1 / (1 - self._beta1)
+        bias, mean_size = Sums(steps, m, w, mw, size * gain, sign).by_row()
+        mean_square = (square / steps.clamp_min(1)).mean(-1) * gain**2
+        rows = torch.stack([bias, mean_size, mean_square]).cpu().numpy().astype(np.float64)
+        ends = np.cumsum([each.shape[0] for each in self._members])
+        return zip(self._members, np.split(rows, ends[:-1], axis=1), strict=True)
+
+    def _moments(self, optimizer: "Optimizer") -> tuple["Tensor", "Tensor"]:
+        states = [optimizer.state[each.parameter] for each in self._members]
+        return (
+            self._stacked([local(state["exp_avg"]) for state in states]),
+            self._stacked([second_moment(state) for state in states]),
+        )
+
+    def _stacked(self, tensors: list[Any]) -> "Tensor":
+        import torch
+
+        if tensors[0].dim() > 1:
+            joined = torch.cat([each.flatten(1)[:, :COLUMNS] for each in tensors])
+        else:
+            joined = (torch.cat if tensors[0].dim() else torch.stack)(tensors).unsqueeze(1)
+        return joined.to(self._dtype)
