@@ -53,8 +53,8 @@ def test_intervals_miss_no_more_often_than_the_risk_allows():
 @pytest.mark.parametrize(
     ("axis", "within", "given", "most"),
     [
-        ("C", (2, 2e3), {"beta2": 0.95}, 3e8),
-        ("C", (10, 1e4), {}, 3e8),
+        ("C", (2, 2e3), {"beta2": 0.95}, 5e6),
+        ("C", (10, 1e4), {}, 1.2e8),
         ("eps", (30, 3e4), {}, 3e8),
     ],
 )
@@ -67,7 +67,7 @@ def test_one_percent_from_three_decades_takes_few_steps(axis, within, given, mos
 def test_lion_turns_where_long_plain_runs_do():
     found = locate(optimizer="lion", within=(2, 2e3))
     assert (found.outcome, found.below) == ("located", "descends")
-    assert found.steps_used <= 1e9
+    assert found.steps_used <= 3e7
     uniform = np.random.default_rng(0).random(20_000_000)
     for factor, side in ((0.7, -1), (1.4, 1)):
         C = factor * found.star

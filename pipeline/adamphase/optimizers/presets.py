@@ -63,14 +63,18 @@ class Preset:
     def rule(self) -> Rule:
         if self.user_code:
             return cast(Rule, self.user_code.value)
-        module = import_module(f"adamphase.optimizers.{self.rule_name}")
-        return cast(Rule, module.rule(**self.options))
+        return _packaged_rule(self.rule_name, **self.options)
 
     def refuse_others(self, names: Mapping[str, object]) -> None:
         """Raise for a name that is none of its hyperparameters."""
         for name in names:
             if name not in self.defaults:
                 raise unknown(f"hyperparameter of {self.name}", name, self.defaults)
+
+
+@cache
+def _packaged_rule(module: str, **options: Scalar) -> Rule:
+    return cast(Rule, import_module(f"adamphase.optimizers.{module}").rule(**options))
 
 
 @cache

@@ -69,7 +69,8 @@ def _derive_keys(seed: np.uint64, labels: Floats, keys: Words) -> None:
 
 
 def _tiled(rows: NDArray[Any], height: int) -> NDArray[Any]:
-    padded = np.pad(rows, ((0, height - len(rows)), (0, -rows.shape[1] % WIDTH)))
+    padded = np.zeros((height, -(-rows.shape[1] // WIDTH) * WIDTH), rows.dtype)
+    padded[: len(rows), : rows.shape[1]] = rows
     tiles = padded.reshape(height, -1, WIDTH).swapaxes(0, 1)
     return np.ascontiguousarray(tiles).reshape(len(tiles), -1)
 

@@ -15,21 +15,22 @@ from adamphase.sweeps.task import Records, Work, row_count
 from adamphase.sweeps.tasks.stepping import SteppingTask
 from adamphase.sweeps.tasks.with_law import LAW_SETTINGS, LawTask
 from adamphase.trajectories.locating.blocks import RUNS, Block, simulate
+from adamphase.trajectories.locating.controls import CONTROLS
 from adamphase.trajectories.locating.locate import stacked
 from adamphase.trajectories.locating.question import BUDGETS, SOLVE_FOR, Question
 from adamphase.trajectories.locating.result import CAVEATS, MOST_CROSSINGS, OUTCOMES
-from adamphase.trajectories.locating.search import Search
+from adamphase.trajectories.locating.search import Search, order_columns
 from adamphase.verdicts import VERDICTS
 
 _SECONDS_A_RECORD = 5e-5
-_USUAL_BLOCKS = 128
+_USUAL_BLOCKS = 32
 
 
 class LocateTask(LawTask, SteppingTask):
     """A record is one block of runs at one value of the unknown, whose bits are its `point`."""
 
     name = "locate"
-    version = 1
+    version = 2
     settings = (SOLVE_FOR, OPTIMIZER, *LAW_SETTINGS, *BUDGETS)
     budgets = tuple(setting.name for setting in BUDGETS)
     part_keys = ("point", "burn_in", "steps", "block")
@@ -60,7 +61,7 @@ class LocateTask(LawTask, SteppingTask):
 
     @property
     def record_schema(self) -> Schema:
-        return dict.fromkeys(("mean_step", "control"), float_list(RUNS))
+        return {"mean_step": float_list(RUNS), "controls": float_list(CONTROLS * RUNS)}
 
     @property
     def result_schema(self) -> Schema:
@@ -88,20 +89,18 @@ class LocateTask(LawTask, SteppingTask):
         self.question.validate(cells)
 
     def pending(self, cells: Columns, stored: Records) -> Work:
-        rows, blocks, seconds, later = [], [], [], 0.0
+        rows, orders, seconds, later = [], [], [], 0.0
         for row, search in enumerate(self._resumed(cells, stored)):
             for block in search.wanted:
                 if block not in search.runs:
-                    a_step = search.point(block.value).seconds_a_step
+                    a_step = search.points.seconds_a_step(block.value)
                     rows.append(row)
-                    blocks.append(block)
+                    orders.append(search.order(block))
                     seconds.append(RUNS * (block.burn_in + block.steps) * a_step)
             if search.wanted:
                 later += (self.question.max_steps - search.steps_used) * a_step
-        value, burn_in, steps, number, cut = np.array(blocks, np.float64).reshape(-1, 5).T
-        parts = {"point": value.copy().view(np.int64), "cut": cut}
-        whole = {"burn_in": burn_in, "steps": steps, "block": number}
-        parts |= {name: column.astype(np.int64) for name, column in whole.items()}
+        parts = order_columns(orders)
+        parts["point"], parts["block"] = parts.pop("value").view(np.int64), parts.pop("number")
         return Work(
             np.array(rows, np.int64), np.array(seconds) + _SECONDS_A_RECORD, parts, None, later
         )
@@ -109,7 +108,8 @@ class LocateTask(LawTask, SteppingTask):
     def compute(self, cells: Columns, parts: Columns) -> Columns:
         value = np.ascontiguousarray(parts["point"]).view(np.float64)
         blocks = parts | {"value": value, "number": parts["block"]}
-        return dict(zip(self.record_schema, simulate(self.question, cells, blocks), strict=True))
+        runs = simulate(self.question, cells, blocks)
+        return {"mean_step": runs[:, 0], "controls": runs[:, 1:].reshape(len(runs), -1)}
 
     def merge(self, cells: Columns, stored: Records) -> Columns:
         found = stacked([search.found for search in self._resumed(cells, stored) if search.found])
@@ -139,8 +139,9 @@ def _feed(search: Search, stored: Columns) -> None:
     places = {key: row for row, key in enumerate(zip(*(k.tolist() for k in keys), strict=True))}
 
     def take(block: Block) -> bool:
-        if (row := places.get(block[:4])) is not None:
-            search.runs[block] = stored["mean_step"][row].copy(), stored["control"][row].copy()
+        if (row := places.get(block)) is not None:
+            runs = np.concatenate([stored["mean_step"][row], stored["controls"][row]])
+            search.runs[block] = runs.reshape(-1, RUNS)
         return block in search.runs
 
     while search.wanted and all([take(block) for block in search.wanted]):  # noqa: C419

@@ -44,6 +44,14 @@ class Lattice:
             value = float(f"{self.unit * math.sinh(u) if self.unit else math.exp(u):.12g}")
         return min(max(value, self.low), self.high)
 
+    def last_value(self, u: float) -> float:
+        """On an axis of whole numbers, a crossing is the last value before the turn."""
+        return float(math.floor(self.value(u))) if self.is_whole else self.value(u)
+
+    def are_neighbours(self, values: tuple[float, float, float]) -> bool:
+        """Whether the axis has no other values between these."""
+        return self.is_whole and values[2] - values[0] == 2
+
     def relative(self, lower: float, upper: float) -> float:
         """The half-width of an interval over its middle, as `tolerance` counts it."""
         size = 2 - lower - upper if self.is_decay else abs(lower + upper)

@@ -11,7 +11,7 @@ from adamphase.optimizers.checks import check_rule
 from adamphase.optimizers.presets import preset
 from adamphase.parameters import SEED, checked_cells, flattened
 from adamphase.problems.named_laws import named_law
-from adamphase.trajectories.locating.blocks import Block, simulate
+from adamphase.trajectories.locating.blocks import simulate
 from adamphase.trajectories.locating.question import (
     HORIZON,
     MAX_STEPS,
@@ -22,7 +22,7 @@ from adamphase.trajectories.locating.question import (
     Question,
 )
 from adamphase.trajectories.locating.result import MOST_CROSSINGS, Located
-from adamphase.trajectories.locating.search import Search
+from adamphase.trajectories.locating.search import Search, order_columns
 
 
 def locate(
@@ -93,11 +93,8 @@ def stacked(found: list[Located]) -> Columns:
 def _search(question: Question, cell: Mapping[str, float]) -> Located:
     search = Search(question, cell)
     while search.found is None:
-        blocks = dict(
-            zip(Block._fields, map(np.array, zip(*search.wanted, strict=True)), strict=True)
-        )
+        blocks = order_columns([search.order(block) for block in search.wanted])
         cells = {name: np.full(len(search.wanted), value) for name, value in cell.items()}
-        results = zip(*simulate(question, cells, blocks), strict=True)
-        search.runs.update(zip(search.wanted, results, strict=True))
+        search.runs.update(zip(search.wanted, simulate(question, cells, blocks), strict=True))
         search.advance()
     return search.found

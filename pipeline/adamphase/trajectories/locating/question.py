@@ -1,8 +1,10 @@
 """What a search is asked. Python calls, commands and sweeps all check their input here."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
@@ -16,6 +18,7 @@ from adamphase.problems.gradients import MODIFIERS
 from adamphase.problems.named_laws import NamedLaw
 from adamphase.trajectories.locating.lattice import Lattice
 
+T = TypeVar("T")
 _END = Number("within", 0.0)
 _RANGE_OF_C = (2.0, 1e4)
 
@@ -91,8 +94,8 @@ class Question:
             raise InputError("The ends of within are too close to tell apart. Widen the range.")
         return lattice
 
-    def shape(self, cells: Columns) -> Columns:
-        """The columns that determine the gradients."""
+    def shape(self, cells: Mapping[str, T]) -> dict[str, T]:
+        """Those that determine the gradients."""
         names = [each.name for each in (*self.law.parameters, *self.modifiers, LAM)]
         return {name: cells[name] for name in names if name in cells}
 

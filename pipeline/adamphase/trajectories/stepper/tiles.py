@@ -22,7 +22,7 @@ def to_tiles(rows: Floats) -> Floats:
     """One flat tile for each WIDTH columns. The last column fills up the last tile."""
     height, lanes = rows.shape
     count = -(-lanes // WIDTH)
-    padded = np.pad(rows, ((0, 0), (0, count * WIDTH - lanes)), mode="edge")
+    padded = rows.take(np.arange(count * WIDTH), axis=1, mode="clip")
     tiles = aligned_zeros(padded.size).reshape(count, height, WIDTH)
     tiles[:] = padded.reshape(height, count, WIDTH).swapaxes(0, 1)
     return tiles.reshape(count, height * WIDTH)
