@@ -24,15 +24,23 @@ def spikes(steps, width):
     return noise(steps, width) + np.where(is_spike, np.float32(150), np.float32(-1))
 
 
+def settled_spikes(steps, width):
+    """With a mean of 0, only their bias shows."""
+    is_spike = np.random.default_rng(1).random((steps, width), np.float32) < 0.01
+    return np.where(is_spike, np.float32(99), np.float32(-1))
+
+
 def ratios(script):
     import torch
 
     torch.set_num_threads(1)
     adamphase.check(spikes(20_000, 2), beta2=0.95)
     with one_core():
-        healthy = noise(100_000, 1000)
-        baseline = best_seconds(lambda: _step_through(healthy), repeats=1, warm_up=False)
-        for name, log in {"healthy": healthy, "all flagged": spikes(100_000, 1000)}.items():
+        log = noise(100_000, 1000)
+        baseline = best_seconds(lambda: _step_through(log), repeats=1, warm_up=False)
+        logs = {"healthy": noise, "all flagged": spikes, "all biased": settled_spikes}
+        for name, draw in logs.items():
+            log = draw(100_000, 1000)
             seconds = best_seconds(lambda log=log: adamphase.check(log, beta2=0.95), 1, False)
             work = f"Check 1e5 steps by 1e3 coordinates, {name}"
             yield Ratio(work, "torch.optim.Adam stepping through them", baseline, seconds, 1)
@@ -56,6 +64,7 @@ def timings():
         "sparse": (sparse, {"beta2": 0.95}),
         "beta2 = 0": (noise(20_000, 200), {"beta2": 0}),
         "beta2 = 0.999999": (noise(1_000_000, 8), {"beta2": 0.999999}),
+        "bfloat16": (noise(20_000, 200), {"dtype": "bfloat16"}),
         "amsgrad": (noise(20_000, 200), {"optimizer": "amsgrad"}),
     }
     for case, (log, settings) in healthy.items():

@@ -35,7 +35,7 @@ def test_the_page_escapes_names_and_replaces_only_its_own_kind(tmp_path, capsys)
     for _ in range(2):
         assert main(["check", str(log), "beta2=0.95", f"html={page}"]) == 1
     html = page.read_text(encoding="utf-8")
-    assert (html.count("data:image/png"), "<b>" in html, "&lt;b&gt;$x" in html) == (2, False, True)
+    assert (html.count("data:image/png"), "<b>" in html, "&lt;b&gt;$x" in html) == (3, False, True)
     assert main(["check", str(log), "beta2=0.95", f"html={log}"]) == 2
     assert "is not the page of a check" in capsys.readouterr().err
     assert log.read_text() == text

@@ -20,13 +20,16 @@ def found(gradients):
 
 def test_every_remedy_restores_the_sign_on_the_log_and_for_its_law(gradients, found):
     assert len(found.flagged) == 20
-    assert len(found.remedies) == 6
+    assert len(found.remedies) == 9
     for remedy in found.remedies.itertuples():
         settings = {"beta2": 0.95, remedy.change: remedy.value}
         again = adamphase.check(gradients, **settings).coordinates
         assert remedy.restored == 20
-        assert (again["verdict"] == "follows").all()
-        assert adamphase.drift(**LAW, **settings) > 0
+        if remedy.goal == "bias":
+            assert (again["bias_high"] < 0.1).all()
+        else:
+            assert (again["verdict"] == "follows").all()
+            assert adamphase.drift(**LAW, **settings) > 0
         lost = 1 - again["step_size"] / found.coordinates["step_size"]
         assert remedy.step_lost == pytest.approx(lost[:20].median())
         assert remedy.step_lost_elsewhere == pytest.approx(lost[20:].median())
@@ -48,7 +51,7 @@ def test_on_a_long_log_the_least_eps_is_close_to_the_boundary(gradients):
 
 def test_a_loss_scale_cannot_help_without_eps(gradients):
     found = adamphase.check(gradients[:, 0], beta2=0.95, eps=0)
-    assert list(found.remedies["value"].isna()) == [False] * 4 + [True] * 2
+    assert list(found.remedies["value"].isna()) == [False] * 6 + [True] * 3
     assert "A row without a value" in str(found)
 
 
@@ -71,5 +74,5 @@ def test_remedies_hold_for_the_type_and_the_rule_that_are_judged(gradients, sett
     for remedy in remedies.itertuples():
         again = adamphase.check(gradients[:, 0], **settings | {remedy.change: remedy.value})
         (row,) = again.coordinates.itertuples()
-        assert row.drift_low > 0
+        assert row.bias_high < 0.1 if remedy.goal == "bias" else row.drift_low > 0
         assert remedy.peak_step == pytest.approx(row.peak_step, rel=1e-4)

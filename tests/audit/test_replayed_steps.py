@@ -67,6 +67,24 @@ def test_every_preset_is_judged_with_its_own_hyperparameters(name):
     assert_has_steps(found, steps_of(3 * GRADIENTS, name, **own, **no_decay))
 
 
+def test_a_rule_of_ones_own_is_judged_but_a_file_cannot_name_one(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "heavy_ball.py").write_text(
+        "from adamphase import Rule\n"
+        "def update(g, memory, hyper, step):\n"
+        "    velocity = hyper[0] * memory[0] + g\n"
+        "    return velocity, (velocity,)\n"
+        "rule = Rule(update, {'velocity': 0.0}, {'keep': 0.5})\n"
+    )
+    header = Header("<f8", [{"optimizer": "heavy_ball:rule"}], [Sample("x", 0, [0])])
+    (tmp_path / "run.grads").write_bytes(header.encode() + GRADIENTS[:, 0].tobytes())
+    with pytest.raises(InputError, match="may not choose code"):
+        adamphase.check("run.grads")
+    found = adamphase.check("run.grads", optimizer="heavy_ball:rule", keep=0.7)
+    assert_has_steps(found, steps_of(GRADIENTS[:, :1], "heavy_ball:rule", keep=0.7), 1e-6)
+
+
 def test_eps_can_be_moved_inside_the_root():
     found = adamphase.check(np.full(2000, 0.3), optimizer="adamw", eps=0.16, eps_inside=True)
     assert found.coordinates["drift"][0] == pytest.approx(0.3 / 0.5, rel=1e-4)

@@ -58,15 +58,9 @@ def test_intervals_cover_a_zero_mean_at_about_their_rate(name):
         adamphase.check(part, optimizer="amsgrad", false_alarms=0.5).coordinates
         for part in np.hsplit(noise, 25)
     ]
-    table = pd.concat(tables)  # each interval may miss with probability 0.5/10
+    table = pd.concat(tables)  # each interval may miss with probability 0.5/2/10
     misses = ((table["mean_low"] > 0) | (table["mean_high"] < 0)).sum()
-    assert 2 <= misses <= 24  # 12.5 expected, give or take 3.4
-
-
-def test_spikes_with_a_zero_mean_raise_no_alarm_although_adam_drifts():
-    found = adamphase.check(spikes(20_000, 100, 0, columns=200), beta2=0.95)
-    assert (found.coordinates["drift_high"] < 0).mean() > 0.98
-    assert found.flagged.empty
+    assert 1 <= misses <= 14  # 6.25 expected, give or take 2.5
 
 
 def test_gradients_of_one_sign_get_no_warning_about_their_direction():

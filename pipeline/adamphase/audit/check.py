@@ -33,14 +33,14 @@ def check(
     stride: int = 1,
     **settings: float | str,
 ) -> Check:
-    """Judge each coordinate of a gradient log: does Adam follow it, oppose it or stall?
+    """Judge each coordinate of a gradient log: does Adam follow it, or fail to?
 
     `gradients` is an array with one row a step, a DataFrame, a mapping of names to arrays, or the
     path of a recording or a .npy, .npz, Parquet or CSV file. Rows `start` to `stop` are judged.
     `columns` names the gradients, and `stride` is the rise of a step column in one update.
     The `settings` are optimizer, its hyperparameters, eps_inside, lam and dtype; they default to a
-    recording's own, or else to the preset's. `false_alarms` is the chance that any healthy
-    coordinate is flagged.
+    recording's own, or else to the preset's. `false_alarms` is the chance that a healthy log
+    raises an alarm.
 
     >>> import numpy as np
     >>> spikes = np.where(np.random.default_rng(0).random(100_000) < 0.02, 100.0, -1.0)
@@ -53,7 +53,7 @@ def check(
     with open_log(gradients, window, columns, STRIDE.parse(stride)) as log:
         groups = [resolve(recorded, settings) for recorded in log.groups]
         _refuse_short(log, groups)
-        miss_rate = rate / len(log.indices)
+        miss_rate = rate / 2 / len(log.indices)  # half for the signs, and half for the bias
         coordinates = _coordinates(log, groups, miss_rate)
         remedies = list(_remedy_rows(log, groups, coordinates, miss_rate))
     headings = ["group", *(field.name for field in fields(Remedy))]

@@ -13,6 +13,7 @@ from adamphase.problems.distributions import Finite
 
 _BINS = 256
 _LOWEST_EXPONENT = 1023 - _BINS // 2
+_FEW = 8
 _TILE = 16  # columns at a time, so that their busy bins stay in the cache
 
 
@@ -50,6 +51,13 @@ def binned_law(bins: Floats, merged: int = 1) -> Finite:
 def root_mean_square(histogram: Floats) -> Floats:
     count, _, squares = histogram.sum(axis=(1, 2)).T
     return np.asarray(np.sqrt(squares / count))
+
+
+def ordinary_square(histogram: Floats) -> Floats:
+    """The mean square without the octaves of the few largest values. 0 if there are no others."""
+    count, _, squares = histogram.sum(axis=1)[:, ::-1].transpose(2, 0, 1)
+    is_ordinary = np.cumsum(count, axis=1) > _FEW
+    return np.asarray((squares * is_ordinary).sum(axis=1) / count.sum(axis=1))
 
 
 def spike_shape(histogram: Floats) -> tuple[Floats, Floats]:

@@ -1,18 +1,23 @@
 """The two passes over a track: a survey of its gradients, and a replay of the optimizer."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import accumulate, takewhile
 
 import numpy as np
 
-from adamphase.arrays import Floats
+from adamphase.arrays import Floats, Ints
+from adamphase.audit.bias import Sums, Tally, block_lengths
 from adamphase.audit.histogram import add_to_histogram, empty_histogram
 from adamphase.audit.intervals import BATCHES, Series
 from adamphase.audit.log import LARGEST_GRADIENT, Log, Track
 from adamphase.audit.settings import Settings
-from adamphase.audit.stepping import Stepping
+from adamphase.audit.stepping import Stepping, has_denominator
 from adamphase.jit import kernel
 
-_BLOCK = 512
+_LEAST_WEIGHT = 1e-30
+"""Below it v has overflowed, or nearly, and steps of 0 must not pass for unbiased ones."""
 
 
 @dataclass(frozen=True)
@@ -27,34 +32,68 @@ class Replayed:
     """u, in units of the learning rate."""
     momentum_size: Floats
     """The mean of |m|."""
+    bias: Tally
+    """Empty unless it was asked for, and the rule has a denominator."""
 
 
 def survey(log: Log, track: Track) -> Survey:
-    tally, histogram = _Tally(track), empty_histogram(len(track.columns))
+    totals, histogram = _Totals(track), empty_histogram(len(track.columns))
     for chunk in track.chunks():
-        log.refuse_unusable(track, chunk, tally.done)
-        tally.add(chunk)
+        log.refuse_unusable(track, chunk, totals.done)
+        totals.add(chunk)
         add_to_histogram(chunk, histogram)
-    return Survey(tally.series(), histogram)
+    return Survey(totals.series(), histogram)
 
 
-def replay_steps(track: Track, settings: Settings, shift: Floats | None = None) -> Replayed:
-    """The track's steps on the optimizer's path from the log's first row, less `shift` in each."""
-    run, tally = Stepping(settings, len(track.columns)), _Tally(track)
+def earlier_chunks(track: Track) -> Iterator[Floats]:
+    """The rows before its steps. `start` may be there to pass over unusable values: they are 0."""
     for chunk in replace(track, steps=range(track.steps.start)).chunks():
-        chunk[~(np.abs(chunk) <= LARGEST_GRADIENT)] = 0  # `start` may be there to skip these
+        chunk[~(np.abs(chunk) <= LARGEST_GRADIENT)] = 0
+        yield chunk
+
+
+def replay_steps(
+    track: Track, settings: Settings, *, with_bias: bool = False, shift: Floats | None = None
+) -> Replayed:
+    """The track's steps, on the optimizer's path from the log's first row.
+
+    `shift` is taken from every gradient.
+    """
+    run, totals = Stepping(settings, len(track.columns)), _Totals(track)
+    for chunk in earlier_chunks(track):
         run.feed(chunk if shift is None else chunk - shift, np.array([len(chunk)]))
-    momentum_total = np.zeros(len(track.columns))
+    # One family: a coordinate alone sees too few large gradients, so all share their evidence.
+    bias = Tally(np.zeros(len(track.columns), np.int64))
+    with_bias &= has_denominator(settings.preset.rule())
+    ends, momentum_total = _block_ends(len(track.steps), settings.beta1), 0.0
+    lengths = np.diff(ends, prepend=0)
     for chunk in track.chunks():
         if shift is not None:
             chunk -= shift
-        ends = np.append(np.arange(_BLOCK, len(chunk), _BLOCK), len(chunk))
-        momentum_total += run.feed(chunk, ends)[4].sum(axis=0)
-        tally.add(chunk)
-    return Replayed(tally.series(), momentum_total / len(track.steps))
+        blocks = slice(*np.searchsorted(ends, [totals.done, totals.done + len(chunk)], "right"))
+        *sums, momentum = run.feed(chunk, ends[blocks] - totals.done)
+        momentum_total += momentum.sum(axis=0)
+        totals.add(chunk)
+        if with_bias:
+            _add_blocks(bias, Sums(lengths[blocks, None, None], *(s[..., None] for s in sums)))
+    return Replayed(totals.series(), np.asarray(momentum_total) / len(track.steps), bias)
 
 
-class _Tally:
+@lru_cache(maxsize=4)
+def _block_ends(steps: int, beta1: float) -> Ints:
+    """The last block takes the steps that are left over."""
+    whole = list(takewhile(lambda end: end <= steps, accumulate(block_lengths(beta1))))
+    return np.array([*whole[:-1], steps])
+
+
+@np.errstate(invalid="ignore", over="ignore")
+def _add_blocks(bias: Tally, sums: Sums) -> None:
+    has_stopped = (sums.w < _LEAST_WEIGHT) & (sums.abs_g > 0)
+    for block in zip(*sums._replace(w=np.where(has_stopped, np.nan, sums.w)).by_row(), strict=True):
+        bias.add(*block)
+
+
+class _Totals:
     def __init__(self, track: Track) -> None:
         self._steps, self.done = len(track.steps), 0
         self._sums = np.zeros((min(BATCHES, self._steps), len(track.columns)))

@@ -6,16 +6,18 @@ Every value offered has been tried by replaying the log with it.
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import TypeAlias
 
 import numpy as np
 
 from adamphase.arrays import Bools, Columns, Ints
+from adamphase.audit.bias import FLAGGED_FROM, THRESHOLD, Tally
 from adamphase.audit.intervals import Interval, Series, interval
 from adamphase.audit.log import Track
 from adamphase.audit.passes import replay_steps
 from adamphase.audit.settings import Settings
-from adamphase.audit.verdicts import ALARMS, Evidence, ratio
+from adamphase.audit.verdicts import ALARMS, WRONG_DRIFTS, Evidence, ratio
 from adamphase.parameters import LAM
 
 REMAINING_GRADIENT = 0.1
@@ -27,6 +29,7 @@ _SMALLEST_GRADIENT = {"float16": 1e-5, "bfloat16": 1e-15, "float32": 1e-15, "flo
 """The size below which no loss scale may take the gradients, for each type of state."""
 
 _Test: TypeAlias = Callable[[Settings, Ints], Bools]
+_TrackTest: TypeAlias = Callable[[Settings, Track], Bools]
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ class Remedy:
     change: str
     """eps, beta2 or lam."""
     goal: str
-    """`sign`: the verdict on this log becomes follows. `lasting`: see REMAINING_GRADIENT."""
+    """`sign`: the drift follows the mean. `lasting`: see REMAINING_GRADIENT. `bias`: it goes."""
     current: float
     value: float = np.nan
     """NaN if no value that this log can vouch for helps."""
@@ -55,59 +58,84 @@ class Case:
     findings: Columns
     miss_rate: float
 
-    def remedies(self) -> Iterator[Remedy]:
-        positions = np.sort(np.concatenate([track.positions for track in self.tracks]))
-        is_flagged = np.isin(self.findings["verdict"][positions], ALARMS)
-        flagged, others = positions[is_flagged], positions[~is_flagged]
-        if not len(flagged):
-            return
+    @cached_property
+    def _positions(self) -> Ints:
+        return np.sort(np.concatenate([track.positions for track in self.tracks]))
+
+    @cached_property
+    def _flagged(self) -> Ints:
+        return self._positions[np.isin(self.findings["verdict"][self._positions], ALARMS)]
+
+    @cached_property
+    def _bystanders(self) -> Ints:
+        others = np.setdiff1d(self._positions, self._flagged)
         others = others[self.findings["step_size"][others] > 0]
-        others = others[:: len(others) // _BYSTANDERS + 1]
+        return others[:: len(others) // _BYSTANDERS + 1]
+
+    @cached_property
+    def _goals(self) -> dict[str, tuple[_TrackTest, Ints]]:
+        """Each with its test, and the coordinates that it is for."""
+        flagged = self._flagged
+        astray = flagged[np.isin(self.findings["verdict"][flagged], WRONG_DRIFTS)]
+        biased = flagged[self.findings["bias"][flagged] >= FLAGGED_FROM]
+        goals: dict[str, tuple[_TrackTest, Ints]] = {
+            "sign": (self._follows, astray),
+            "lasting": (self._lasts, astray),
+            "bias": (self._is_unbiased, biased),
+        }
+        return {name: goal for name, goal in goals.items() if len(goal[1])}
+
+    def remedies(self) -> Iterator[Remedy]:
+        if not len(flagged := self._flagged):
+            return
         now, own = self.settings, dict(self.settings.hyperparameters)
         if "beta2" in own:
             gaps = _rungs(0.99 / self.findings["steps"][flagged].min(), 1)
             betas = [beta for gap in gaps[::-1] if (beta := round(1 - gap, 15)) > now.beta2]
-            yield from self._search("beta2", betas, flagged, others)
+            yield from self._search("beta2", betas)
         by_eps: list[Remedy] = []
         if "eps" in own:
             highest = 1e4 * now.lam * self.findings["peak_gradient"][flagged].max()
             highest = min(highest, 1e100 ** (1 / now.eps_power)) ** now.eps_power
             ladder = _rungs(max(now.eps, 1e-30**now.eps_power * highest, 1e-300), highest)
-            by_eps = self._search("eps", [eps for eps in ladder if eps > now.eps], flagged, others)
+            by_eps = self._search("eps", [eps for eps in ladder if eps > now.eps])
         yield from by_eps
-        yield from self._by_loss_scale(by_eps, flagged, others)
+        yield from self._by_loss_scale(by_eps)
 
-    def _search(self, name: str, values: list[float], flagged: Ints, others: Ints) -> list[Remedy]:
-        steps = self.findings["steps"][flagged].min()
+    def _search(self, name: str, values: list[float]) -> list[Remedy]:
+        steps = self.findings["steps"][self._flagged].min()
         ladder = [self.settings.changed(name, value) for value in values]
         ladder = [rung for rung in ladder if rung.fewest_steps <= steps]
-        remedies = []
-        for goal, test in {"sign": self._follows, "lasting": self._lasts}.items():
+        remedies, rung = [], 0
+        for goal, (test, patients) in self._goals.items():
             remedy = Remedy(name, goal, getattr(self.settings, name))
-            ladder = ladder[_lowest_passing(ladder, test, flagged) :]
-            remedies.append(self._priced(remedy, ladder[0], flagged, others) if ladder else remedy)
+            lowest = rung if goal == "lasting" else 0  # it must restore the sign as well
+            rung = lowest + _lowest_passing(ladder[lowest:], partial(self._passes, test), patients)
+            remedies.append(self._priced(remedy, ladder[rung]) if rung < len(ladder) else remedy)
         return remedies
 
-    def _priced(self, remedy: Remedy, settings: Settings, flagged: Ints, others: Ints) -> Remedy:
-        lost, peak = np.zeros((2, len(self.findings["mean"])))
-        restored = 0
-        for at, steps in self._replays(settings, np.union1d(flagged, others)):
-            lost[at] = 1 - ratio(steps.size, self.findings["step_size"][at], np.nan)
-            peak[at] = steps.peak
-            restored += int(self._evidence(at, steps).follows[np.isin(at, flagged)].sum())
+    def _priced(self, remedy: Remedy, settings: Settings) -> Remedy:
+        lost, peak, cured = np.zeros((3, len(self.findings["mean"])))
+        flagged, others, for_bias = self._flagged, self._bystanders, remedy.goal == "bias"
+        for track in self._tracks_of(np.union1d(flagged, others)):
+            at, run = track.positions, replay_steps(track, settings, with_bias=for_bias)
+            lost[at] = 1 - ratio(run.steps.size, self.findings["step_size"][at], np.nan)
+            peak[at] = run.steps.peak
+            cured[at] = _is_rid_of(run.bias) if for_bias else self._evidence(at, run.steps).follows
         return replace(
             remedy,
             value=getattr(settings, remedy.change),
-            restored=restored,
+            restored=int(cured[self._goals[remedy.goal][1]].sum()),
             step_lost=float(np.median(lost[flagged])),
             step_lost_elsewhere=float(np.median(lost[others])) if len(others) else np.nan,
             peak_step=float(peak[flagged].max()),
         )
 
-    def _by_loss_scale(self, by_eps: list[Remedy], flagged: Ints, others: Ints) -> list[Remedy]:
+    def _by_loss_scale(self, by_eps: list[Remedy]) -> list[Remedy]:
         """A smaller loss scale does just what a larger eps does, until the state underflows."""
-        now, rms = self.settings, self.findings["rms_gradient"][flagged].min()
-        lowest = max(LAM.low, _SMALLEST_GRADIENT[now.dtype] / max(rms, 1e-200))
+        now, flagged = self.settings, self._flagged
+        rms = max(self.findings["rms_gradient"][flagged].min(), 1e-200)
+        lowest = max(LAM.low, _SMALLEST_GRADIENT[now.dtype] / rms)
         lams = [now.lam * (each.current / each.value) ** (1 / now.eps_power) for each in by_eps]
         is_rounded = now.is_narrow or (self.findings["rounding_factor"][flagged] != 1).any()
         is_like_eps = bool(lams) and not (is_rounded or now.preset.rule().centres_v)
@@ -116,26 +144,24 @@ class Case:
                 replace(each, change="lam", current=now.lam, value=lam)
                 for each, lam in zip(by_eps, lams, strict=True)
             ]
-        ladder = [lam for lam in _rungs(lowest, now.lam)[::-1] if lam < now.lam]
-        return self._search("lam", ladder, flagged, others)
+        return self._search("lam", [lam for lam in _rungs(lowest, now.lam)[::-1] if lam < now.lam])
 
-    def _follows(self, settings: Settings, positions: Ints) -> Bools:
-        passed = np.zeros(len(self.findings["mean"]), bool)
-        for at, steps in self._replays(settings, positions):
-            passed[at] = self._evidence(at, steps).follows
-        return passed[positions]
+    def _follows(self, settings: Settings, track: Track) -> Bools:
+        return self._evidence(track.positions, replay_steps(track, settings).steps).follows
 
-    def _lasts(self, settings: Settings, positions: Ints) -> Bools:
+    def _lasts(self, settings: Settings, track: Track) -> Bools:
+        mean = self.findings["mean"][track.positions]
+        drift = replay_steps(track, settings, shift=(1 - REMAINING_GRADIENT) * mean).steps.mean
+        return np.asarray(drift * np.sign(mean) > 0)
+
+    def _is_unbiased(self, settings: Settings, track: Track) -> Bools:
+        return _is_rid_of(replay_steps(track, settings, with_bias=True).bias)
+
+    def _passes(self, test: _TrackTest, settings: Settings, positions: Ints) -> Bools:
         passed = np.zeros(len(self.findings["mean"]), bool)
         for track in self._tracks_of(positions):
-            mean = self.findings["mean"][track.positions]
-            drift = replay_steps(track, settings, (1 - REMAINING_GRADIENT) * mean).steps.mean
-            passed[track.positions] = drift * np.sign(mean) > 0
+            passed[track.positions] = test(settings, track)
         return passed[positions]
-
-    def _replays(self, settings: Settings, positions: Ints) -> Iterator[tuple[Ints, Series]]:
-        for track in self._tracks_of(positions):
-            yield track.positions, replay_steps(track, settings).steps
 
     def _tracks_of(self, positions: Ints) -> list[Track]:
         chosen = (track.select(np.isin(track.positions, positions)) for track in self.tracks)
@@ -145,6 +171,13 @@ class Case:
         mean = Interval.of_columns(self.findings, "mean", at)
         gain = ratio(steps.size, self.findings["momentum_size"][at], 0)
         return Evidence.of(mean, interval(steps, self.miss_rate), gain)
+
+
+def _is_rid_of(bias: Tally) -> Bools:
+    """Too small to be flagged, and bounded below the threshold if the log gives any bound."""
+    found = bias.judge(0.0)
+    is_bounded = (found["bias_high"] < THRESHOLD) | np.isinf(found["bias_high"])
+    return np.asarray((found["bias"] < FLAGGED_FROM) & is_bounded)
 
 
 def _rungs(low: float, high: float) -> list[float]:

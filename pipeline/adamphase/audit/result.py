@@ -1,12 +1,13 @@
 """What a check returns."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import pandas as pd
 
 from adamphase.audit.settings import Settings
 from adamphase.audit.summary import summary
-from adamphase.audit.verdicts import ALARMS, VERDICTS
+from adamphase.audit.verdicts import ALARMS, VERDICTS, is_unresolved
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,28 +29,44 @@ class Check:
 
     @property
     def flagged(self) -> pd.DataFrame:
-        """The coordinates that Adam opposes or stalls on."""
+        """The coordinates that Adam opposes, stalls on, or takes biased steps on."""
         return self.coordinates[self.coordinates["verdict"].isin(ALARMS)]
+
+    @property
+    def unresolved(self) -> pd.DataFrame:
+        """The coordinates that are not flagged, but that this log cannot show to be unharmed."""
+        return self.coordinates[is_unresolved(self.coordinates)]
+
+    @property
+    def outcome(self) -> Literal["alarm", "undecided", "clear"]:
+        if len(self.flagged):
+            return "alarm"
+        return "clear" if self.counts["follows"] and not len(self.unresolved) else "undecided"
 
     @property
     def ranked(self) -> pd.DataFrame:
         """The coordinates, those most in need of attention first."""
         table = self.coordinates
-        keys = table.assign(rank=table["verdict"].map(VERDICTS.index))
-        return table.loc[keys.sort_values(["rank", "steps_needed", "efficiency"]).index]
+        is_open, rank = is_unresolved(table), table["verdict"].map(VERDICTS.index)
+        keys = table.assign(
+            rank=rank.mask(is_open, VERDICTS.index("undecided")),
+            bias=-table["bias"].fillna(0).where(is_open | (table["verdict"] == "biased")),
+        )
+        return table.loc[keys.sort_values(["rank", "bias", "steps_needed", "efficiency"]).index]
 
     @property
     def parameters(self) -> pd.DataFrame:
-        """For each parameter, its verdicts' counts and the medians over its coordinates."""
+        """For each parameter, its verdicts' counts, two medians and its largest bias."""
         table = self.coordinates
-        is_decided = table["verdict"] != "undecided"
+        has_mean = (table["mean_low"] > 0) | (table["mean_high"] < 0)
+        is_decided = has_mean & (table["verdict"] != "undecided")
         table = table.assign(
             **{name: table["verdict"] == name for name in VERDICTS},
             efficiency=table["efficiency"].where(is_decided),
         )
         groups = table.groupby(["parameter", "group"], sort=False)
         medians = groups[["efficiency", "steps_needed"]].median()
-        return groups[list(VERDICTS)].sum().join(medians).reset_index()
+        return groups[list(VERDICTS)].sum().join(medians).join(groups["bias"].max()).reset_index()
 
     def __repr__(self) -> str:
         return summary(self)

@@ -10,6 +10,7 @@ from adamphase.errors import InputError, unknown
 from adamphase.optimizers.presets import OPTIMIZER, Preset, preset
 from adamphase.optimizers.stationary_form import StationaryForm
 from adamphase.parameters import EPS, LAM, Choice, Flag, Number
+from adamphase.user_code import is_reference
 
 FEWEST_STEPS = 100
 
@@ -95,6 +96,11 @@ class Settings:
 
 def resolve(recorded: Mapping[str, object], given: Mapping[str, object]) -> Settings:
     """What the user gave, else what was recorded, else the optimizer's own defaults."""
+    if "optimizer" not in given and is_reference(named := str(recorded.get("optimizer", ""))):
+        raise InputError(
+            f"The recording names the rule {named!r}, and a file may not choose code to run. "
+            "If you trust that module, pass it as optimizer."
+        )
     chosen = {**recorded, **given}
     common: list[Any] = [each.parse(chosen.get(each.name, each.default)) for each in _COMMON]
     optimizer = preset(common[0])

@@ -62,9 +62,9 @@ class Stepping:
     def feed(self, chunk: Floats, ends: Ints) -> Floats:
         """Turn these gradients into their steps u, in place.
 
-        Returns the sums of m, w, m w, |g|, |m| and |m w| over each block that ends after one of the
-        row counts `ends`, indexed by quantity, block and column. m is the gradients' average by
-        beta1, and w is 1/denominator.
+        Returns the sums of m, w, m w, |g|, sign(g) and |m| over each block that ends after one of
+        the row counts `ends`, indexed by quantity, block and column. m is the gradients' average
+        by beta1, and w is 1/denominator, both for the gradients before `lam`.
         """
         sums = np.empty((_SUMS, len(ends), self._columns))
         clock = self._done, *self._powers
@@ -126,12 +126,13 @@ def _make_kernel(rule: Rule, bits: int, key: str) -> Callable[..., tuple[float, 
                         tile[place] = rounded(tile[place], bits)
                 if is_fraction:
                     inverse = inverse_of_zero if u[1] == 0.0 else 1.0 / u[1]
-                    chunk[at], w = u[0] * inverse, c1 * c2 * inverse
+                    chunk[at], w = u[0] * inverse, lam * c1 * c2 * inverse
                 else:
-                    chunk[at], w = u, 1.0 / tile[peak_row + lane] if peak_row else 1.0
+                    chunk[at], w = u, lam / tile[peak_row + lane] if peak_row else 1.0
                 m = fma(1.0 - weight, tile[_MOMENTUM + lane], weight * given)
                 tile[_MOMENTUM + lane] = m
-                terms = m, w, m * w, abs(given), abs(m), abs(m * w)
+                sign = (1.0 if given > 0.0 else 0.0) - (1.0 if given < 0.0 else 0.0)
+                terms = m, w, m * w, abs(given), sign, abs(m)
                 write(tile, lane, _SUM_ROWS, add(read(tile, lane, _SUM_ROWS), terms))
         return done, power1, power2
 

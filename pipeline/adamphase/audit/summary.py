@@ -4,11 +4,13 @@ import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
+from adamphase.audit.bias import THRESHOLD
 from adamphase.audit.printing import Formats, printable, table, wrapped
 from adamphase.audit.remedies import REMAINING_GRADIENT
-from adamphase.audit.verdicts import ALARMS, VERDICTS
+from adamphase.audit.verdicts import ALARMS, VERDICTS, steps_to_resolve
 
 if TYPE_CHECKING:
     from adamphase.audit.result import Check
@@ -25,6 +27,7 @@ def _setting(value: float) -> str:
 PARAMETERS: Formats = {
     "parameter": ("parameter", printable),
     **{verdict: (verdict, str) for verdict in VERDICTS},
+    "bias": ("top bias", "{:z.2f}".format),
     "efficiency": ("efficiency", "{:.2f}".format),
     "steps_needed": ("steps needed", _steps),
 }
@@ -36,12 +39,16 @@ COORDINATES: Formats = {
     "mean_se": ("s.e.", "{:.2g}".format),
     "drift": ("drift", "{:+.3g}".format),
     "drift_se": ("s.e.", "{:.2g}".format),
-    "drift_independent": ("if independent", "{:+.3g}".format),
+    "drift_independent": ("if indep.", "{:+.3g}".format),
+    "bias": ("bias", "{:z.2f}".format),
+    "bias_high": ("at most", "{:z.2f}".format),
     "steps_needed": ("steps needed", _steps),
 }
 COORDINATES_KEY = (
     "The drift is Adam's mean step in learning rates, and should have the sign of the mean "
     "gradient. It is replayed in order, and also given for the same values drawn independently. "
+    "The bias is how far Adam's weighting shifts the mean gradient away from rare large values, "
+    f"as a share of the mean |g|; from {THRESHOLD} on it does harm. "
     "'steps needed' is the length of log that would decide a coordinate, were its estimates true."
 )
 REMEDIES: Formats = {
@@ -58,22 +65,61 @@ REMEDIES: Formats = {
 
 
 def headline(check: "Check") -> str:
-    counts = check.counts
-    shares = ", ".join(f"{verdict} {count:,}" for verdict, count in counts.items() if count)
-    if len(check.flagged):
-        text = f"Alarm: Adam fails to follow the gradient on some coordinates ({shares})."
-    elif counts["follows"]:
-        text = f"No alarm: Adam follows the gradient wherever the log can tell ({shares})."
-    else:
-        text = "Undecided: no coordinate has both a clear mean gradient and a clear drift."
-    return text
+    shares = ", ".join(f"{verdict} {count:,}" for verdict, count in check.counts.items() if count)
+    if check.outcome == "alarm":
+        return f"Alarm: Adam fails to follow the gradient on some coordinates ({shares})."
+    if check.outcome == "clear":
+        return (
+            "No alarm: Adam follows the gradient wherever it has a clear mean, and elsewhere the "
+            f"bias of its steps is below {THRESHOLD} ({shares})."
+        )
+    if not len(unresolved := check.unresolved):
+        wait = check.coordinates["steps_needed"].min()
+        return (
+            f"Undecided: none of the {len(check.coordinates):,} coordinates has both a clear mean "
+            "gradient and a clear drift."
+        ) + (
+            f" Every bias is below {THRESHOLD}. About {_steps(wait)} steps might decide the first."
+            if math.isfinite(wait)
+            else ""
+        )
+    return " ".join(
+        [
+            f"Undecided: this log cannot rule out harm to {len(unresolved):,} of "
+            f"{len(check.coordinates):,} coordinates ({shares}).",
+            *_what_would_decide(unresolved),
+        ]
+    )
+
+
+def _what_would_decide(rows: pd.DataFrame) -> Iterator[str]:
+    is_bounded, is_missing = np.isfinite(rows["bias_high"]), rows["bias_high"].isna()
+    is_replayed = rows["drift"].notna()
+    if is_bounded.any():
+        steps = np.median(steps_to_resolve(rows[is_bounded]))
+        yield (
+            f"For {is_bounded.sum():,}, the bias may be on either side of {THRESHOLD}: a log of "
+            f"about {_steps(float(f'{steps:.2g}'))} steps would typically tell."
+        )
+    if count := (~is_bounded & ~is_missing).sum():
+        yield (
+            f"For {count:,}, a few gradients outweigh all the others, or the steps are too few: "
+            "record for longer, or set start well after a huge early value."
+        )
+    if (which := is_missing & is_replayed).any():
+        yield (
+            f"For {which.sum():,}, no bias can be measured, so only a clear mean gradient would "
+            "decide: see 'steps needed'."
+        )
+    if count := (is_missing & ~is_replayed).sum():
+        yield f"For {count:,}, the steps could not be replayed: the notes say why."
 
 
 def conditions(check: "Check") -> Iterator[str]:
     yield (
         f"Judged {check.coordinates['steps'].max():,} steps of {check.name}. Each mean and drift "
-        "is that of these steps: they may differ later in training. The intervals "
-        f"allow a chance of {100 * check.false_alarms:g}% for any false alarm."
+        "is that of these steps: they may differ later in training. A healthy log "
+        f"raises an alarm with a chance of at most {100 * check.false_alarms:g}%."
     )
     for number, settings in enumerate(check.settings):
         label = f"Group {number}" if len(check.settings) > 1 else "Settings"
@@ -81,11 +127,14 @@ def conditions(check: "Check") -> Iterator[str]:
 
 
 def remedy_guide(check: "Check") -> Iterator[str]:
-    yield (
-        "Apply one row a group. 'sign' is the least change that makes Adam follow these "
-        "gradients. 'lasting' holds until training has cut the mean gradient to "
-        f"{REMAINING_GRADIENT:.0%}: choose it to repair a run. lam is a factor on the loss."
-    )
+    goals = {
+        "sign": "is the least change that makes Adam follow these gradients' sign.",
+        "lasting": f"holds until training has cut the mean gradient to {REMAINING_GRADIENT:.0%}.",
+        "bias": f"is the least change that brings the bias below {THRESHOLD}.",
+    }
+    shown = [f"'{goal}' {goals[goal]}" for goal in check.remedies["goal"].unique()]
+    repair = " To repair a run, choose the goal that asks for most." * (len(shown) > 1)
+    yield f"Apply one row a group. {' '.join(shown)}{repair} lam is a factor on the loss."
     yield (
         "'step lost' is the median loss of step size on the flagged coordinates, and 'elsewhere' "
         "on the others. 'peak step' is in learning rates, and is now "
@@ -98,7 +147,7 @@ def remedy_guide(check: "Check") -> Iterator[str]:
 
 
 def worst_parameters(check: "Check") -> pd.DataFrame:
-    return check.parameters.sort_values(list(ALARMS), ascending=False, kind="stable")
+    return check.parameters.sort_values([*ALARMS, "bias"], ascending=False, kind="stable")
 
 
 def summary(check: "Check") -> str:

@@ -1,4 +1,4 @@
-"""From the intervals of the mean gradient and of the drift to a verdict.
+"""From the intervals of the mean gradient and of the drift, and from the bias, to a verdict.
 
 The yardstick for a drift is that of an optimizer with the same momentum and the same mean step
 size, but a constant denominator. The efficiency is the drift over that.
@@ -8,13 +8,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from adamphase.arrays import Bools, Floats
+from adamphase.audit.bias import THRESHOLD
 from adamphase.audit.intervals import Interval
 
-VERDICTS = ("opposes", "stalls", "undecided", "follows")
-ALARMS = VERDICTS[:2]
+VERDICTS = ("opposes", "stalls", "biased", "undecided", "follows")
+ALARMS, WRONG_DRIFTS = VERDICTS[:3], VERDICTS[:2]
 
 HEALTHY = 0.5
 """No alarm is due at this efficiency or above."""
@@ -48,6 +50,7 @@ class Evidence:
 
     @property
     def verdicts(self) -> NDArray[Any]:
+        """As far as the two signs tell."""
         cases = {
             "undecided": self.mean.lower <= 0,
             "opposes": self.drift.upper < 0,
@@ -65,6 +68,21 @@ class Evidence:
         for_stall = ratio(above + bar * mean_reach, bar * mean - drift)
         too_wide = np.maximum(ratio(mean_reach, mean), np.minimum(for_sign, for_stall))
         return np.asarray(np.ceil(_SAFETY * steps * np.maximum(too_wide, 1) ** 2))
+
+
+def is_unresolved(table: pd.DataFrame) -> "pd.Series[bool]":
+    """Marks the coordinates with a gradient that are neither flagged nor shown to be unharmed."""
+    is_idle = (table["peak_gradient"] == 0) | (table["steps"] == 0)
+    follows_without_bias = (table["verdict"] == "follows") & table["bias_high"].isna()
+    is_unharmed = (table["bias_high"] < THRESHOLD) | follows_without_bias
+    return ~(is_idle | is_unharmed | table["verdict"].isin(ALARMS))
+
+
+def steps_to_resolve(table: pd.DataFrame) -> Floats:
+    """The log length that would put each bias on one side of the threshold, were it true."""
+    bias, high = table["bias"].to_numpy(), table["bias_high"].to_numpy()
+    too_wide = np.maximum(ratio(high - bias, np.abs(THRESHOLD - bias), np.nan), 1)
+    return np.asarray(_SAFETY * table["steps"].to_numpy() * too_wide**2)
 
 
 def ratio(top: Floats, bottom: Floats, otherwise: float = np.inf) -> Floats:

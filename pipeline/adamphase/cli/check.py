@@ -15,8 +15,7 @@ from adamphase.cli.assignments import parse_assignments
 from adamphase.errors import InputError
 from adamphase.resources import user_path
 
-EXIT_ALARM = 1
-EXIT_UNDECIDED = 3
+_EXIT_CODES = {"clear": 0, "alarm": 1, "undecided": 3}
 
 
 def main(arguments: Namespace) -> int:
@@ -36,9 +35,7 @@ def main(arguments: Namespace) -> int:
     else:
         print(result)
         print(f"\nPage: {page}" if page else "\nAdd html=check.html for a page with pictures.")
-    if len(result.flagged):
-        return EXIT_ALARM
-    return 0 if result.counts["follows"] else EXIT_UNDECIDED
+    return _EXIT_CODES[result.outcome]
 
 
 def _page_path(text: str | list[str]) -> Path:
@@ -56,7 +53,9 @@ def _as_json(result: Check) -> dict[str, object]:
         "log": result.name,
         "settings": [settings.named for settings in result.settings],
         "false_alarms": result.false_alarms,
+        "outcome": result.outcome,
         "counts": result.counts,
+        "unresolved": len(result.unresolved),
         "notes": result.notes,
         "remedies": _records(result.remedies),
         "parameters": _records(result.parameters),

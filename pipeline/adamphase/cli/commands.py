@@ -137,9 +137,9 @@ COMMANDS = {
         "  start stop                  the rows to judge, counted from 0\n"
         "  columns                     the names of the gradients, such as a,b or 'grad/*'\n"
         "  stride                      the rise of the step column in one update (1)\n"
-        "  false_alarms                the chance of flagging any healthy coordinate (0.01)\n"
+        "  false_alarms                the chance of an alarm on a healthy log (0.01)\n"
         "  html                        a file to write a page with pictures to\n\n"
-        "Exit codes: 0 no alarm, 1 Adam opposes or stalls, 2 bad input, 3 nothing was decided.",
+        "Exit codes: 0 all clear, 1 Adam opposes, stalls or is biased, 2 bad input, 3 undecided.",
         ("check run.grads start=2000 html=check.html", "check gradients.npy beta2=0.95 --json"),
         target="FILE",
         has_json=True,

@@ -5,7 +5,7 @@ from adamphase.report.page import Badge, Tone
 _WORDS: dict[Tone, tuple[str, ...]] = {
     "good": ("descends", "never ascends", "follows"),
     "bad": ("ascends", "always ascends", "diverged", "failed", "opposes"),
-    "warning": ("stalls", "pending"),
+    "warning": ("stalls", "biased", "pending"),
 }
 _TONES = {word: tone for tone, words in _WORDS.items() for word in words}
 

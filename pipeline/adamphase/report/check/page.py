@@ -9,7 +9,7 @@ from adamphase.audit.printing import Formats
 from adamphase.audit.result import Check
 from adamphase.errors import InputError
 from adamphase.report.badges import verdict_badge
-from adamphase.report.check.pictures import drift_picture, phase_diagrams
+from adamphase.report.check.pictures import bias_picture, drift_picture, phase_diagrams
 from adamphase.report.page import Block, Column, Notice, Page, Section, Table
 from adamphase.report.render import page_html
 
@@ -42,19 +42,20 @@ def write_check_page(check: Check, path: Path) -> None:
 
 def _page(check: Check) -> Page:
     headline = summary.headline(check)
-    lead: list[Block] = [Notice(headline) if len(check.flagged) else headline]
+    lead: list[Block] = [headline if check.outcome == "clear" else Notice(headline)]
     lead += [*summary.conditions(check), *check.notes]
     sections = []
     if len(check.remedies):
         remedies = _table(check.remedies, summary.REMEDIES, "Each value was tried on the log.")
         sections.append(Section("Remedies", [remedies, *summary.remedy_guide(check)]))
-    if pictures := [*phase_diagrams(check), *drift_picture(check)]:
+    if pictures := [*bias_picture(check), *phase_diagrams(check), *drift_picture(check)]:
         sections.append(Section("Where the coordinates lie", pictures))
     parameters = _table(
         summary.worst_parameters(check),
         summary.PARAMETERS,
-        "Coordinates with each verdict, the median efficiency of the decided ones (1 is as good "
-        "as momentum SGD), and the median log length that would decide the others.",
+        "Coordinates with each verdict, the largest bias, the median efficiency of the decided "
+        "ones (1 is as good as momentum SGD), and the median log length that would decide the "
+        "others.",
     )
     coordinates = _table(check.ranked, summary.COORDINATES, summary.COORDINATES_KEY)
     sections += [

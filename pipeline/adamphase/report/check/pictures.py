@@ -1,4 +1,4 @@
-"""A check's coordinates on the phase diagram, and their two drifts side by side."""
+"""A check's coordinates by their bias, on the phase diagram, and by their two drifts."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
+from adamphase.audit.bias import THRESHOLD
 from adamphase.audit.result import Check
 from adamphase.audit.settings import Settings
 from adamphase.optimizers.stationary_form import ADAMS_FORM
@@ -21,6 +22,7 @@ from adamphase.stationary.exact.drift import drift
 _MARKS = {
     "undecided": (style.GREY, "."),
     "follows": (style.DESCENDS, "o"),
+    "biased": (style.INK, "D"),
     "stalls": (style.ORANGE, "s"),
     "opposes": (style.ASCENDS, "v"),
 }
@@ -73,7 +75,31 @@ def _draw_phases(rows: pd.DataFrame, settings: Settings, panels: Sequence[Axes])
     panel.set(
         xlabel="size of a spike over size of the rest, C", ylabel="spikes' sum over the rest's"
     )
-    legend_below(panels, columns=5, extra=keys)
+    legend_below(panels, columns=6, extra=keys)
+
+
+def bias_picture(check: Check) -> Iterator[Figure]:
+    rows = check.coordinates.dropna(subset="bias")
+    if len(rows):
+        caption = (
+            "Each coordinate's bias, with a line up to its upper bound. Above the dotted line, "
+            "Adam gives the rare large gradients too little weight. Gaussian noise lies at the "
+            "left, and coordinates that seldom see a large gradient at the right."
+        )
+        yield Figure("bias", caption, partial(_draw_biases, rows))
+
+
+def _draw_biases(rows: pd.DataFrame, panels: Sequence[Axes]) -> None:
+    (panel,) = panels
+    x, top = rows["peak_gradient"] / rows["rms_gradient"], 1.25 * max(rows["bias"].max(), THRESHOLD)
+    panel.axhline(0, color=style.INK, linewidth=0.7)
+    panel.axhline(THRESHOLD, color=style.INK, linewidth=0.8, linestyle=":")
+    panel.vlines(x, rows["bias"], rows["bias_high"].clip(upper=top), style.GREY, lw=0.5, zorder=0)
+    _scatter(panel, x, rows["bias"], rows["verdict"])
+    log_scale(panel.xaxis)
+    panel.set_ylim(top=top)
+    panel.set(xlabel="largest gradient over root mean square", ylabel="bias")
+    legend_below(panels, columns=5)
 
 
 def drift_picture(check: Check) -> Iterator[Figure]:
@@ -94,7 +120,7 @@ def _draw_drifts(rows: pd.DataFrame, panels: Sequence[Axes]) -> None:
     panel.axvline(0, color=style.INK, linewidth=0.7)
     _scatter(panel, rows["drift_independent"] * sign, rows["drift"] * sign, rows["verdict"])
     panel.set(xlabel="drift if drawn independently", ylabel="drift replayed in order")
-    legend_below(panels, columns=4)
+    legend_below(panels, columns=5)
 
 
 def _scatter(
