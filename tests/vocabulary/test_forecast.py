@@ -9,7 +9,9 @@ import pytest
 from scipy.optimize import brentq
 
 import adamphase
+from adamphase.vocabulary.counts import Counts
 from adamphase.vocabulary.logit import Logit, Training
+from adamphase.vocabulary.pools import Pools
 from peers import peer
 
 SEEDS = range(40)
@@ -83,7 +85,7 @@ def random_case(seed):
     ][seed % 4]
     settings = {
         "batch": int(10 ** random.uniform(0, 7)) if seed % 5 else 1,
-        "beta1": random.choice([0, 0.9, 0.95]),
+        "beta1": random.choice([0, 0.5, 0.89]),
         "beta2": random.choice([0.8, 0.9, 0.95, 0.99, 0.999, 0.999999]),
         "eps": random.choice([0, 1e-15, 1e-8, 1e-8, 1e-3]),
     }
@@ -128,7 +130,7 @@ def test_the_interpolated_ratios_match_direct_solves(seed):
         8, replace=True, random_state=random
     )
     direct = [math.exp(Logit(r, training).shift(forecast.drift, 1e-11)) for r in rows["frequency"]]
-    np.testing.assert_allclose(rows["ratio"], direct, rtol=1e-4)
+    np.testing.assert_allclose(rows["ratio"], direct, rtol=1e-4, atol=1e-300)  # no subnormals
 
 
 @pytest.mark.parametrize(
@@ -137,6 +139,7 @@ def test_the_interpolated_ratios_match_direct_solves(seed):
         ([500, 300, 150, 40, 9, 1], 16, 0.95, 1e-8),
         ([9000, 700, 250, 50, 0, 0], 4, 0.9, 1e-2),
         ([5, 4, 3, 2, 1], 100_000, 0.9, 0),
+        ([500, 300, 150, 40, 9, 1], 2, 0.8, 1e-8),  # m outlasts sqrt(v)
         ([400, 300, 200, 90, 7, 3], 1, 0.99, 0),
     ],
 )
@@ -147,6 +150,14 @@ def test_every_token_has_the_common_drift(counts, batch, beta2, eps):
         law = {"values": [q - 1, q], "probabilities": [r, 1 - r]}
         found = adamphase.drift(**law, batch=batch, beta2=beta2, eps=eps)
         assert found == pytest.approx(forecast.drift, rel=2e-4)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_pools_come_back_from_their_text(seed):
+    pools = Pools.of(Counts.of(random_case(seed)[1]).frequencies)
+    again = Pools.parse(str(pools))
+    for name in ("sizes", "frequencies", "unseen"):
+        np.testing.assert_array_equal(getattr(again, name), getattr(pools, name))
 
 
 def test_two_tokens_are_one_free_logit():
@@ -261,6 +272,7 @@ def test_counts_come_as_a_tensor():
         (100, {"batch": [1, 2]}, "one value"),
         (100, {"beta2": 1}, "beta2 = 1"),
         (100, {"eps": 1e-40}, "must be 0, or 1e-30"),
+        (100, {"eps": 0, "beta1": 0.99, "beta2": 0.95}, "no bound"),
         (100, {"target": 0}, "target = 0"),
     ],
 )

@@ -4,6 +4,8 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
+from itertools import repeat
+from operator import itemgetter
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -45,8 +47,10 @@ def counts_in_text(text: str) -> tuple[Floats, list[Any] | None]:
 def _tables(text: str, lines: list[str]) -> Iterator[Rows]:
     """The ways to cut the text into rows of one length, the likeliest first."""
     for separator in "\t;,":
-        width = 1 + min(line.count(separator) for line in lines)
-        quoted = _quoted_rows(text, separator) if separator in lines[0] + lines[-1] else None
+        if separator not in lines[0] + lines[-1]:
+            continue
+        width = 1 + min(map(str.count, lines, repeat(separator)))
+        quoted = _quoted_rows(text, separator)
         if not quoted and width == 1:
             continue
         if separator == ",":
@@ -71,7 +75,7 @@ def _tables(text: str, lines: list[str]) -> Iterator[Rows]:
 def _quoted_rows(text: str, separator: str) -> Rows | None:
     try:
         reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, strict=True)
-        rows = [row for row in reader if "".join(row).strip()]
+        rows = [*map(tuple, filter(any, reader))]  # the garbage collector skips tuples of text
     except csv.Error:
         return None
     return rows if len({*map(len, rows)}) == 1 and len(rows[0]) > 1 else None
@@ -99,7 +103,8 @@ def counts_in_table(rows: Rows) -> tuple[Floats, list[Any] | None]:
     """For rows of one length, of which the first may be a header."""
     if len(rows) < 2 or not rows[0]:
         raise InputError("It has no rows of counts. Write a count on each line.")
-    first, columns = rows[0], list(zip(*rows[1:], strict=True))
+    first, body = rows[0], rows[1:]
+    columns = [[*map(itemgetter(at), body)] for at in range(len(first))]
     headings = [str(cell).strip(" #").lower() for cell in first]
     numbers = dict(enumerate(map(_numbers, columns)))
     numeric = {at: column for at, column in numbers.items() if column is not None}

@@ -17,7 +17,7 @@ from adamphase.vocabulary.count_files import read_counts
 
 MOST_TOKENS = 10_000_000
 LEAST_FREQUENCY = 1e-30
-_SIZE = Number("the vocabulary's size", 2, 2, MOST_TOKENS, whole=True)
+SIZE = Number("the vocabulary's size", 2, 2, MOST_TOKENS, whole=True)
 _IDS_FROM = 20
 
 CountsLike: TypeAlias = ArrayLike | Mapping[Any, float] | os.PathLike[str]
@@ -33,7 +33,7 @@ class Counts:
     def of(cls, given: CountsLike) -> "Counts":
         """From counts, a file of them, or a vocabulary's size for Zipf's law."""
         if is_size(given):
-            return _checked(1 / np.arange(1.0, _SIZE.parse(given) + 1), None)
+            return _checked(1 / np.arange(1.0, SIZE.parse(given) + 1), None)
         if isinstance(given, str | os.PathLike):
             path = user_path(os.fspath(given))
             try:

@@ -8,6 +8,8 @@ from adamphase.arrays import Floats
 from adamphase.elementwise import exp
 from adamphase.vocabulary.logit import Logit, Training
 
+LOGIT_SHARE = 0.03
+"""Of a curve's tolerance, for the shift at each node."""
 _STENCIL = 8
 _NARROWEST = 2e-3
 _NOISE = 1e-11
@@ -38,10 +40,10 @@ class Curve:
 
     def __call__(self, x: Floats) -> Floats:
         gaps = np.searchsorted(self.nodes[1:-1], x)
-        total: Floats = self.coefficients[-1].take(gaps)
+        total: Floats = self.coefficients[-1].take(gaps, mode="clip")
         for root, coefficient in zip(self.roots[-2::-1], self.coefficients[-2::-1], strict=True):
-            total *= x - root.take(gaps)
-            total += coefficient.take(gaps)
+            total *= x - root.take(gaps, mode="clip")
+            total += coefficient.take(gaps, mode="clip")
         return total
 
     def doubtful_middles(self, tolerance: float) -> Floats:
@@ -72,7 +74,7 @@ class Curves:
         shifts: dict[float, float] = {}
         guess = 0.0
         for node in sorted(self._logits, reverse=True):
-            shifts[node] = guess = self._logits[node].shift(drift, tolerance / 300, guess)
+            shifts[node] = guess = self._logits[node].shift(drift, tolerance * LOGIT_SHARE, guess)
         while True:
             nodes = sorted(shifts)
             curve = Curve.through(np.array(nodes), np.array([shifts[node] for node in nodes]))
@@ -80,7 +82,7 @@ class Curves:
                 return curve
             self._add(middles)
             for node, guess in zip(middles.tolist(), curve(middles).tolist(), strict=True):
-                shifts[node] = self._logits[node].shift(drift, tolerance / 300, guess)
+                shifts[node] = self._logits[node].shift(drift, tolerance * LOGIT_SHARE, guess)
 
     def _add(self, nodes: Floats) -> None:
         for node, frequency in zip(nodes.tolist(), exp(nodes).tolist(), strict=True):

@@ -134,7 +134,7 @@ def tokens(
     """
     numbers = (BATCH, batch), (BETA1, beta1), (BETA2, beta2), (EPS, eps), (TARGET, target)
     batch, beta1, beta2, eps, target = (number.parse(raw) for number, raw in numbers)
-    check_eps(eps)
+    check_eps(beta1, beta2, eps)
     given = Counts.of(counts)
     pools = Pools.of(given.frequencies)
     settled = settle(pools, Training(float(batch), beta1, beta2, eps))
@@ -158,5 +158,5 @@ def _columns(counts: Counts, settled: Settled) -> Columns:
     ratios = np.full(len(frequencies), np.nan)
     ratios[is_seen] = settled.ratios(frequencies[is_seen])
     probabilities = np.where(is_seen, ratios * frequencies, settled.unseen_probability)
-    total = np.sort(probabilities).sum()  # pooling leaves it up to 1e-5 from 1
+    total = np.sort(probabilities).sum()  # pooling leaves it up to 1e-4 from 1
     return {"frequency": frequencies, "probability": probabilities / total, "ratio": ratios / total}

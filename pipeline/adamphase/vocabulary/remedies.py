@@ -9,7 +9,7 @@ from functools import cache
 from adamphase.vocabulary.logit import Training
 from adamphase.vocabulary.pools import Pools
 from adamphase.vocabulary.rising import Rising
-from adamphase.vocabulary.settings import BATCH, BETA2, EPS, LEAST_EPS
+from adamphase.vocabulary.settings import BATCH, BETA2, EPS, LEAST_EPS, is_unbounded
 from adamphase.vocabulary.softmax import settle
 
 _UP, _DOWN = Context(3, ROUND_CEILING), Context(3, ROUND_FLOOR)
@@ -70,7 +70,10 @@ def _remedy(
     def loss_at(value: float) -> float:
         if value == current:
             return loss
-        return settle(pools, replace(training, **{dial.name: float(value)})).excess_loss
+        changed = replace(training, **{dial.name: float(value)})
+        if is_unbounded(changed.beta1, changed.beta2, changed.eps):
+            return 1e100
+        return settle(pools, changed).excess_loss
 
     start = dial.size(current)
     value = _nearest(dial, loss_at, start, dial.helps, target, math.inf)

@@ -1,10 +1,12 @@
 """Solving f(x) = target again and again, for a costly f that rises."""
 
 import math
-from bisect import insort
+from bisect import bisect_left, insort
 from collections.abc import Callable
+from operator import itemgetter
 
 _MOST_STEPS = 300
+_VALUE = itemgetter(1)
 
 
 class Rising:
@@ -27,16 +29,21 @@ class Rising:
 
         `guess` and `slope` serve until there are values to go by.
         """
+
+        def distance(point: tuple[float, float]) -> float:
+            return abs(point[1] - target)
+
         points = self._points
         if not points:
             self._add(min(max(guess, self.low), self.high))
         self.slope = slope
         moves = [math.inf, math.inf]
         for _ in range(_MOST_STEPS):
-            above = next((at for at, (_, f) in enumerate(points) if f >= target), len(points))
+            above = bisect_left(points, target, key=_VALUE)
             left = points[above - 1][0] if above else self.low
             right = points[above][0] if above < len(points) else self.high
-            near = sorted(points[max(above - 3, 0) : above + 3], key=lambda p: abs(p[1] - target))
+            near = points[max(above - 3, 0) : above + 3]
+            near.sort(key=distance)
             x, error = self._estimate(near[:3], target)
             allowed = tolerance * abs(near[0][0]) + floor
             if left <= x <= right and error <= allowed:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from adamphase import parameters
+from adamphase.arrays import Bools
 from adamphase.errors import InputError
 from adamphase.parameters import Number
 
@@ -23,9 +24,19 @@ LIMITS = (
 )
 
 
-def check_eps(eps: ArrayLike) -> None:
+def is_unbounded(beta1: ArrayLike, beta2: ArrayLike, eps: ArrayLike) -> Bools:
+    """Whether m outlasts sqrt(v) with no eps, so that a rare token's steps have no bound."""
+    return np.asarray((np.square(beta1) >= beta2) & (np.asarray(eps) == 0))
+
+
+def check_eps(beta1: ArrayLike, beta2: ArrayLike, eps: ArrayLike) -> None:
     values = np.atleast_1d(np.asarray(eps, np.float64))
     if (tiny := values[(values > 0) & (values < LEAST_EPS)]).size:
         raise InputError(
             f"eps = {tiny[0]:.15g} is not allowed: it must be 0, or {LEAST_EPS:g} or more."
+        )
+    if is_unbounded(beta1, beta2, eps).any():
+        raise InputError(
+            "With eps = 0 and beta1^2 >= beta2, a rare token's steps have no bound. Give an eps "
+            "above 0."
         )

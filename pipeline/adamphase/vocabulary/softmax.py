@@ -7,12 +7,13 @@ import numpy as np
 
 from adamphase import elementwise
 from adamphase.arrays import Floats
-from adamphase.vocabulary.curve import Curve, Curves
+from adamphase.vocabulary.curve import LOGIT_SHARE, Curve, Curves
 from adamphase.vocabulary.logit import Logit, Training, exp, log
 from adamphase.vocabulary.pools import POOL_WIDTH, Pools
 from adamphase.vocabulary.rising import Rising
 
 _ROUGH, _FINE = 1e-2, 1e-5
+_CACHED_TOKENS = 8192  # pieces of this size stay in the CPU's cache
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,8 @@ class Settled:
 
     def ratios(self, frequencies: Floats) -> Floats:
         """q/r for positive frequencies of this vocabulary."""
-        ratios = elementwise.exp(self.curve(elementwise.log(frequencies)))
+        pieces = np.array_split(frequencies, len(frequencies) // _CACHED_TOKENS + 1)
+        ratios = np.concatenate([elementwise.exp(self.curve(elementwise.log(p))) for p in pieces])
         if self.top_frequency > 0.5:
             ratios[frequencies > 0.5] = self.top_ratio
         return ratios
@@ -96,7 +98,7 @@ class _Softmax:
         taken = float((self._masses * elementwise.exp(shifts - largest)).sum())
         surplus = largest + log((taken + unseen * exp(-largest)) / self._mass)
         if self._any_other:
-            surplus -= self._any_other.shift(-drift, tolerance / 300)
+            surplus -= self._any_other.shift(-drift, tolerance * LOGIT_SHARE)
         return surplus if abs(surplus) > 1e-13 else 0.0
 
     def _unseen_probability(self, drift: float) -> float:
