@@ -7,6 +7,7 @@ import math
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -105,12 +106,16 @@ class Text:
     """A value from an open set, which `parse` checks and turns into its one spelling.
 
     With `is_list`, a flat list in a sweep file is one value, not an axis of values.
+
+    `embed(value, find)` is for values that can name a file, whose path `find(name)` gives. The
+    config keeps what it returns, which must stand without the file, and `parse` gets that.
     """
 
     name: str
     default: str
     parse: Callable[[Any], str]
     is_list: bool = False
+    embed: Callable[[Any, Callable[[str], Path]], Any] | None = None
 
 
 Parameter: TypeAlias = Number | Choice | Flag | Text

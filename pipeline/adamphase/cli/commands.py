@@ -16,7 +16,7 @@ class Command:
 
 _SWEEP_HELP = """\
 SWEEP is a YAML file or a packaged sweep:
-  quick, paper, atlas, realistic, overnight, optimizers, nonuniform
+  quick, paper, atlas, realistic, overnight, optimizers, nonuniform, tokens
 
 overrides:
   out=DIR                 a folder or s3://bucket/prefix (default runs/<sweep>)
@@ -123,6 +123,18 @@ COMMANDS = {
         "spike family only: no other law, and no batch, burst, noise or clip.\n"
         "Takes beta1, beta2, eps, lam, C and delta, with the defaults of `drift`.",
         ("certify C=1e3", "certify beta2=0.99999 C=1e7 eps=1e-8,1e6"),
+        has_json=True,
+    ),
+    "tokens": Command(
+        "Forecast from token counts what Adam will cost on rare tokens, and what to change.",
+        "COUNTS is a .npy, JSON, CSV or text file with a count for each token, with or without\n"
+        "their names. A whole number stands for that many tokens under Zipf's law.\n\n"
+        "  batch                            tokens per step, over all devices (required)\n"
+        "  beta1=0.9 beta2=0.999 eps=1e-8\n"
+        "  target=0.001                     the excess loss, in nats, that a remedy must reach\n"
+        "  csv                              a file to write each token's forecast to",
+        ("tokens 50257 batch=1024 beta2=0.95", "tokens counts.json batch=8192 csv=ratios.csv"),
+        target="COUNTS",
         has_json=True,
     ),
     "check": Command(

@@ -14,6 +14,7 @@ _MODULES = {
     "atlas": "atlas.overview",
     "optimizers": "optimizers.overview",
     "realistic": "realistic.overview",
+    "tokens": "tokens",
 }
 
 REPORTS = tuple(_MODULES)

@@ -23,6 +23,7 @@ from adamphase.sweeps.axes import (
     number_values,
     setting_values,
 )
+from adamphase.sweeps.embedding import embed_files
 from adamphase.sweeps.grid import Axis, Product, overlap
 from adamphase.sweeps.schema import StageConfig, SweepConfig
 from adamphase.sweeps.task import Task
@@ -58,6 +59,7 @@ def build_stages(config: SweepConfig) -> list[Stage]:
     if config.stages and (config.task or config.grid):
         raise InputError("A sweep has either `task` and `grid`, or `stages`. Remove one of them.")
     look_first_in(*filter(None, [config.module_folder, str(Path.cwd())]))
+    embed_files(config)
     if config.stages:
         stages = [_named_stage(name, stage, config.seed) for name, stage in config.stages.items()]
     else:
@@ -238,7 +240,8 @@ def _not_taken(task: Task, name: str, allowed: Iterable[str]) -> InputError:
         for s in task.settings
         if s.name not in task.budgets and task.chosen[s.name] != s.default
     ]
-    settings = " ".join(f"{setting}={task.chosen[setting]}" for setting in chosen)
+    values = task.chosen | task.shown
+    settings = " ".join(f"{setting}={values[setting]}" for setting in chosen)
     context = f"{task.name} with {settings}" if settings else task.name
     return InputError(f"Task {context}: {unknown('parameter', name, allowed)}")
 

@@ -49,6 +49,6 @@ def _shown(value: object) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, int | float):  # rounding would turn a beta near 1 into 1
-        return f"{value:g}" if float(f"{value:g}") == value else repr(value)
+        return f"{value:g}" if float(f"{value:g}") == value else repr(value).removesuffix(".0")
     text = str(value) or "''"
     return text if len(text) <= _LONGEST_NAME else f"{text[:_LONGEST_NAME]}..."

@@ -19,6 +19,7 @@ KINDS = {
     "trajectory": "TrajectoryTask",
     "locate": "LocateTask",
     "finite_sum": "FiniteSumTask",
+    "tokens": "TokensTask",
 }
 
 
