@@ -118,6 +118,7 @@ METRICS = {
     "tokens_per_second": POSITIVE,
     "exp_avg/fc.weight": A,
     "parameters/fc.weight": A,
+    "weight_decay": 0.1,
     "temperature": 0.7,
 }
 
@@ -138,7 +139,7 @@ def test_gradients_of_one_sign_and_parameters_with_such_words_are_judged(stored)
     names = ["layer_norm.weight", "grad/model.norm.weight", "loss_head.bias", "val_proj.weight"]
     names += ["grads/LayerNorm_0/scale", "norm1.bias.grad", "fc_mean.weight[0, 1]", "loss_grad"]
     positive = pd.DataFrame(dict.fromkeys(names, POSITIVE))
-    signed = {"final_norm": A, "time_embed": A, "mystery": A}
+    signed = {"final_norm": A, "att.time_decay": A, "mystery": A}
     assert judged(stored(positive.assign(loss=A, **signed))) == [*names, *signed]
     for source in POSITIVE, stored(pd.DataFrame({"step": STEPS, "a": POSITIVE})):
         assert check(source).counts["follows"] == 1
@@ -183,9 +184,9 @@ def lightning_metrics():
     return pd.DataFrame(rows).sort_index(axis=1).astype({"epoch": "Int64"})
 
 
-@pytest.mark.parametrize("options", [{}, {"sep": ";", "decimal": ","}, {"sep": "\t"}])
-def test_lightnings_metrics(stored, options):
-    assert_judged_as(stored(lightning_metrics(), **options), {"a": A, "b": B})
+def test_lightnings_metrics(stored):
+    for options in {}, {"sep": ";", "decimal": ","}, {"sep": "\t"}:
+        assert_judged_as(stored(lightning_metrics(), **options), {"a": A, "b": B})
 
 
 def test_rows_that_repeat_a_step_without_any_metric(stored):
@@ -205,6 +206,10 @@ def test_an_export_of_two_runs_from_wandb(stored):
     table = export({"low-lr-1 - _step": STEPS, **runs, "norm-2 - train/loss": POSITIVE})
     assert_judged_as(stored(table, quoting=csv.QUOTE_ALL), runs)
     assert_judged_as(stored(table, quoting=csv.QUOTE_ALL), runs, columns="*grad*")
+
+
+def test_an_export_in_lower_case(stored):
+    assert judged(stored(export({"run - w": A}).rename(columns=str.lower))) == ["run - w"]
 
 
 def test_each_run_has_its_own_steps(stored):

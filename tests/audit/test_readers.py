@@ -55,6 +55,7 @@ TEXTS = {
     "trailing separators": CSV.replace("\n", ",\n"),
     "bookkeeping": STEPPED.assign(Loss=1.5, timestamp="2026-01-02 10:00").to_csv(index=False),
     "words": STEPPED.assign(phase="warm-up").to_csv(index=False),
+    "units": STEPPED.assign(loss=1.5).to_csv(index=False).replace("\n", "\n(n),(1),(1),nats\n", 1),
     "minus signs": CSV.replace("-", "\N{MINUS SIGN}"),
 }
 
@@ -183,6 +184,7 @@ def test_a_header_of_whole_numbers(saved, labels, options):
     "frame",
     [
         pd.DataFrame(SMALL, columns=[0.5, 1.0]),
+        pd.DataFrame(VALUES, columns=[17.0, 250.0]),
         pd.DataFrame(np.sign(SMALL).astype(int), columns=[170, 250]),
         pd.DataFrame(SMALL, columns=pd.MultiIndex.from_product([["w"], [17, 250]])),
     ],

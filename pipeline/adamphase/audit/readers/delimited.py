@@ -102,8 +102,10 @@ class _Parser:
         at = np.searchsorted(self.read, self.selection.gradients)
         sizes, peaks = np.abs(ends.first[at]), ends.peak[at]
         stands_out = sizes > _STANDS_OUT * peaks
-        may_be_labels = not self.layout.has_header or not (sizes % 1).any()
-        if may_be_labels and (stands_out & (peaks > 0)).any() and (stands_out | (sizes == 0)).all():
+        is_whole = not (sizes % 1).any()
+        do_all = (stands_out | (sizes == 0)).all()
+        are_labels = (do_all and is_whole) if self.layout.has_header else (do_all or is_whole)
+        if are_labels and (stands_out & (peaks > 0)).any():
             raise InputError(
                 f"{self.name}, line {ends.first_line.number} ({listed(cells)}) is far larger than "
                 "all below it, so it could be a header of numbers or the first step. Give the file "
@@ -168,7 +170,12 @@ class _Parser:
         if value is None:
             raise self._not_a_number(cell, line.number, column)
         if not abs(value) <= LARGEST_GRADIENT:
-            raise unusable(self._place(line.number, column), value)
+            error = unusable(self._place(line.number, column), value)
+            if self.selection.is_in_doubt(column):
+                raise InputError(
+                    f"{error} If it is a metric, name the gradients with columns=NAME."
+                )
+            raise error
         for mark in ".,":
             if mark in cell:
                 if mark not in self._first_with:

@@ -88,8 +88,11 @@ def read_layout(log: Log, sample: Sequence[Line], separator: str | None) -> Layo
     start, width = _first_row(log, rows)
     head = []
     if start:
-        above = sample[start - 1].text.removeprefix("# ").strip()
-        head = [" ".join(split(above, separator or "\t"))] if width == 1 else rows[start - 1]
+        # Where a row of units follows the header, the column of steps tells them apart.
+        headers = [n for n in range(start) if len(rows[n]) == width and _names_all(rows[n])]
+        at = headers[-1] if headers and not _names_steps(rows[start - 1]) else start - 1
+        above = sample[at].text.removeprefix("# ").strip()
+        head = [" ".join(split(above, separator or "\t"))] if width == 1 else rows[at]
         if len(head) > width and separator == ",":  # w(0,1) without quotes
             head = split_names(above)
         if len(head) == width - 1:  # a separator ends the rows, or an index begins them
@@ -166,6 +169,10 @@ def _is_numbered_header(rows: Sequence[list[str]], start: int, width: int) -> bo
 
 def _names_steps(row: list[str]) -> bool:
     return any(Name(cell).is_step for cell in row)
+
+
+def _names_all(row: list[str]) -> bool:
+    return _names_steps(row) and all(cell and number_in(cell) is None for cell in row)
 
 
 def _is_spoilt_data(rows: Sequence[list[str]], width: int) -> bool:

@@ -27,7 +27,7 @@ _CLOCK = re.compile(r"epochs?|(wall|run|elapsed|relative)?time(stamp|wall|proces
 # These match its words, in lower case and separated by spaces.
 _SCORE = (
     r"loss(es)?|acc|accuracy|lr|learning ?rate|ppl|perplexity|reward|return|likelihood|elbo|nll"
-    r"|mse|mae|auc|bleu|precision|recall|runtime|decay|momentum"
+    r"|mse|mae|auc|bleu|runtime|momentum"
 )
 _GRAD = r"grad(ient)?s?"
 _ENDS_IN_SCORE = re.compile(
@@ -41,7 +41,9 @@ _SIZE = re.compile(
     r"|\b(norms|rms|abs|std|var|variance|sq|squared?|magnitude|clip|clipped|scaler?|accum\w*)\b"
 )
 _TALLY = re.compile(r"\b(tokens?|samples?|examples?|images?|frames?|flop?s|time|seconds?|ms)\b")
-_ONE_SIGNED = re.compile(rf"\b({_SCORE}|error|entropy|score|rate|eps|beta|memory|epoch)\b")
+_ONE_SIGNED = re.compile(
+    rf"\b({_SCORE}|precision|recall|error|entropy|score|rate|decay|eps|beta|memory|epoch)\b"
+)
 _SAYS_GRAD = re.compile(rf"\b{_GRAD}\b")
 _COORDINATE = re.compile(r"\b(g|d?w|d?b|theta|layer|coord(inate)?|column)\b")
 _PHASE = re.compile(r"(train|training|val|valid|validation|eval|test|charts|metrics|losses) ")

@@ -7,7 +7,7 @@ from adamphase.audit.log import Log
 from adamphase.audit.readers.names import INDEX, Name, listed
 from adamphase.errors import InputError
 
-_RANGE_ENDS = ("__MIN", "__MAX")  # W&B exports these beside each series
+_RANGE_ENDS = ("__min", "__max")  # W&B exports these beside each series
 
 
 class Selection:
@@ -25,8 +25,8 @@ class Selection:
         text: Collection[int] = (),
     ) -> None:
         self._log, self.names = log, [Name(name) for name in names]
-        places = {name: place for place, name in enumerate(names)}
-        ends = {places.get(name + end) for name in names for end in _RANGE_ENDS} - {None}
+        places = {name.lower(): place for place, name in enumerate(names)}
+        ends = {places.get(name + end) for name in places for end in _RANGE_ENDS} - {None}
         named = {n: name for n, name in enumerate(self.names) if name.text and n not in ends}
         self.is_of_metrics = bool(ends) or any(name.is_metric for name in named.values())
         self._has_named_gradients = any(n.says_grad and not n.is_metric for n in named.values())
@@ -46,7 +46,7 @@ class Selection:
             if not steps and (named[n].is_row_number or not self._is_known(n))
         ]
         """Those that show missing steps, if they turn out to count."""
-        minima = {n: places.get(names[n] + _RANGE_ENDS[0]) for n in self.gradients}
+        minima = {n: places.get(names[n].lower() + _RANGE_ENDS[0]) for n in self.gradients}
         self.minima = {n: low for n, low in minima.items() if low is not None}
         self.read = sorted({*self.gradients, *steps, *self.row_numbers, *self.minima.values()})
 
