@@ -51,7 +51,8 @@ def test_a_thinned_log_gets_no_verdict(tmp_path):
     assert (row["verdict"], row["steps_needed"]) == ("undecided", np.inf)
     assert row[["drift", "drift_low", "efficiency"]].isna().all()
     assert (row["mean"], row["drift_independent"] > 0) == (pytest.approx(bursts.mean()), True)
-    assert "98% of the steps are missing" in " ".join(found.notes)
+    assert row["thinned"]
+    assert ("98% of the steps are missing" in found.notes[0], len(found.notes)) == (True, 2)
     assert main(["check", str(path), f"html={tmp_path / 'check.html'}"]) == 3
 
 
@@ -63,6 +64,7 @@ THINNED = {
     "even index": PLAIN.set_axis(pd.RangeIndex(0, 6000, 10)),
     "uneven index": PLAIN.set_axis(STEPS**2),
     "steps as index": PLAIN.assign(step=10 * STEPS).set_index("step"),
+    "one of two levels": PLAIN.assign(epoch=0, step=10.0 * STEPS).set_index(["epoch", "step"]),
     "in bursts": PLAIN.assign(step=STEPS + STEPS // 100 * 900),
     "beside a loss": pd.DataFrame({"loss": POSITIVE, "g": np.where(STEPS % 2, A, np.nan)}),
 }
@@ -92,6 +94,14 @@ def test_thinned_arrays_and_series(tmp_path):
     np.savez(tmp_path / "log.npz", step=10 * STEPS, g=A)
     for source in tmp_path / "log.npz", {"step": 10 * STEPS, "g": A}, PLAIN["g"][::2]:
         assert check(source).coordinates["verdict"].tolist() == ["undecided"]
+
+
+@pytest.mark.parametrize(
+    ("steps", "words"), [(50 * STEPS[:50], "also skips steps"), ([*STEPS[:199], np.inf], "finite")]
+)
+def test_steps_that_cannot_be_used(steps, words):
+    with pytest.raises(InputError, match=words):
+        check(PLAIN[: len(steps)].assign(step=steps))
 
 
 def test_the_cures_that_the_note_names():

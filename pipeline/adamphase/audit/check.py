@@ -76,6 +76,7 @@ def _refuse_short(log: Log, groups: Sequence[Settings]) -> None:
         f"beta1 = {settings.beta1} and beta2 = {settings.beta2} remember {settings.memory:,} steps"
     )
     hint = " Rows must be steps: if they are coordinates, transpose it." if width > steps else ""
+    hint += " It also skips steps: log every one." * longest.is_thinned
     raise InputError(
         f"There are too few steps in {log.name}: {steps:,}, of {width:,} coordinates. A check "
         f"needs at least {settings.fewest_steps:,}"
@@ -86,7 +87,11 @@ def _refuse_short(log: Log, groups: Sequence[Settings]) -> None:
 def _coordinates(log: Log, groups: Sequence[Settings], miss_rate: float) -> pd.DataFrame:
     parts = [
         pd.DataFrame(
-            {"group": track.group, **find(log, track, groups[track.group], miss_rate)},
+            {
+                "group": track.group,
+                **find(log, track, groups[track.group], miss_rate),
+                "thinned": track.is_thinned,
+            },
             index=track.positions,
         )
         for track in log.tracks

@@ -30,7 +30,7 @@ def _on_the_type(settings: Settings, table: pd.DataFrame) -> Iterator[str]:
                 f"With {settings.dtype} state, the steps of {which.sum():,} {of_all} are {than} "
                 f"than with float64, typically by a factor of {factor[which].median():.2g}."
             )
-    if count := (table["step_size"].isna() & table["mean"].notna()).sum():
+    if count := (table["step_size"].isna() & table["mean"].notna() & ~table["thinned"]).sum():
         yield (
             f"With {settings.dtype} state, {count:,} {of_all} take a step that is not finite: the "
             "gradient overflows, or v and eps both underflow. Keep the state in a wider type."

@@ -22,8 +22,10 @@ _BATCH_VALUES = 2**21
 
 def add_frame(log: Log, frame: pd.DataFrame) -> None:
     names = [str(name) for name in frame.columns]
-    index = frame.index
-    has_index = index.dtype.kind in "iu" and not index.equals(pd.RangeIndex(len(index)))
+    levels = [n for n, name in enumerate(frame.index.names) if _index_name(name) != INDEX]
+    index = frame.index.get_level_values(levels[0]) if levels else frame.index
+    is_numbered = index.dtype.kind in "iu" and not index.equals(pd.RangeIndex(len(index)))
+    has_index = is_numbered or bool(levels)
     types = [*frame.dtypes, *[index.dtype] * has_index]
     names += [_index_name(index.name)] * has_index
     selection = _selection(log, names, types, [kind.kind for kind in types])
@@ -32,9 +34,9 @@ def add_frame(log: Log, frame: pd.DataFrame) -> None:
 
     def chunks() -> Iterator[NDArray[Any]]:
         for start in range(0, len(frame), rows):
-            piece = frame.iloc[start : start + rows, read]
+            piece, labels = frame.iloc[start : start + rows, read], index[start : start + rows]
             values = piece.to_numpy(np.float64, na_value=np.nan)
-            yield values if read == selection.read else np.column_stack([values, piece.index])
+            yield values if read == selection.read else np.column_stack([values, labels])
 
     add_table(log, selection, chunks(), _blank_error(log, names))
 

@@ -31,7 +31,7 @@ class Pace:
 
     @property
     def is_thinned(self) -> bool:
-        return self.missing > _MOST_MISSING
+        return bool(self.missing > _MOST_MISSING)
 
 
 def counts_steadily(head: Floats) -> Bools:
@@ -52,6 +52,10 @@ def pace_of(
 ) -> Pace:
     steps, total, count = np.empty(0), 0.0, 0
     for chunk in chunks:
+        if not np.isfinite(chunk).all():
+            raise InputError(
+                f"In {log.name}, {counter} is not always finite. Correct or remove it."
+            )
         steps = np.append(steps[-1:], chunk)
         rises = np.diff(steps)
         if must_rise and not (rises > 0).all():
