@@ -103,7 +103,7 @@ def _draw_biases(rows: pd.DataFrame, panels: Sequence[Axes]) -> None:
 
 
 def drift_picture(check: Check) -> Iterator[Figure]:
-    rows = check.coordinates.dropna(subset="drift_independent")
+    rows = check.coordinates.dropna(subset=["drift", "drift_independent"])
     if len(rows):
         caption = (
             "The two drifts, each signed so that positive means along the mean gradient. Away "
