@@ -90,6 +90,9 @@ class StepHook(ABC):
         if self._is_closed:
             return
         try:
+            # Waiting for the device would spoil the capture, and a replay calls no hook.
+            if torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing():  # type: ignore[no-untyped-call]
+                raise InputError("a step inside a CUDA graph cannot be seen.")
             with torch.no_grad():
                 if not is_after:
                     self._before_step(optimizer)
