@@ -4,6 +4,7 @@ import json
 from itertools import product
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.signal import lfilter
 
@@ -91,6 +92,14 @@ def test_one_huge_early_value_gives_no_all_clear(tmp_path, words, huge):
     gradients = settled_spikes(20_000, 1, C=1000)
     gradients[3] = huge
     assert exit_code(tmp_path, gradients, *words.split()) in (1, 3)
+
+
+def test_a_thinned_log_has_no_bias_and_gives_no_all_clear():
+    steady = np.random.default_rng(0).normal(0.5, 1, 3000)
+    found = adamphase.check(pd.DataFrame({"step": 50 * np.arange(3000), "a": steady}))
+    assert (found.outcome, len(found.unresolved)) == ("undecided", 1)
+    assert found.coordinates[["bias", "bias_high"]].isna().all(axis=None)
+    assert "not finite" not in " ".join(found.notes)
 
 
 @pytest.mark.parametrize("optimizer", ["lion", "laprop"])

@@ -73,6 +73,7 @@ def test_a_rule_of_ones_own_is_judged_but_a_file_cannot_name_one(tmp_path, monke
     (tmp_path / "heavy_ball.py").write_text(
         "from adamphase import Rule\n"
         "def update(g, memory, hyper, step):\n"
+        "    t, c1, c2, x, norm = step\n"
         "    velocity = hyper[0] * memory[0] + g\n"
         "    return velocity, (velocity,)\n"
         "rule = Rule(update, {'velocity': 0.0}, {'keep': 0.5})\n"
@@ -133,8 +134,8 @@ def test_v_cannot_decay_in_bfloat16():
     gradients = np.random.default_rng(0).normal(0.5, 1, (12_000, 4))
     gradients[2000:] /= 100
     found = adamphase.check(gradients, dtype="bfloat16", start=11_000)
-    assert found.coordinates["rounding_factor"].between(0.01, 0.05).all()
     assert_has_steps(found, torch_steps(gradients, "bfloat16")[11_000:], 0.01)
+    assert found.coordinates["rounding_factor"].between(0.01, 0.05).all()
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [("float16", 0.003), ("bfloat16", 0.02)])

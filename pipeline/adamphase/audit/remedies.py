@@ -25,7 +25,7 @@ REMAINING_GRADIENT = 0.1
 _RUNGS_A_DECADE = 20
 _SUSPECTS = 16
 _BYSTANDERS = 64
-_SMALLEST_GRADIENT = {"float16": 1e-5, "bfloat16": 1e-15, "float32": 1e-15, "float64": 1e-100}
+_SMALLEST_GRADIENT = {"float16": 1e-5, "bfloat16": 1e-15, "float32": 1e-15, "float64": 1e-25}
 """The size below which no loss scale may take the gradients, for each type of state."""
 
 _Test: TypeAlias = Callable[[Settings, Ints], Bools]
@@ -138,8 +138,9 @@ class Case:
         lowest = max(LAM.low, _SMALLEST_GRADIENT[now.dtype] / rms)
         lams = [now.lam * (each.current / each.value) ** (1 / now.eps_power) for each in by_eps]
         is_rounded = now.is_narrow or (self.findings["rounding_factor"][flagged] != 1).any()
-        is_like_eps = bool(lams) and not (is_rounded or now.preset.rule().centres_v)
-        if is_like_eps and all(lam >= lowest for lam in lams):
+        rule = now.preset.rule()
+        has_own_scale = rule.centres_v or rule.memory.get("v") or now.preset.user_code
+        if lams and not (is_rounded or has_own_scale) and all(lam >= lowest for lam in lams):
             return [
                 replace(each, change="lam", current=now.lam, value=lam)
                 for each, lam in zip(by_eps, lams, strict=True)

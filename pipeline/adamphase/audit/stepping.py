@@ -6,16 +6,17 @@ steps after a large one, and it needs sums of the momentum and the denominator a
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from adamphase.arrays import Floats, Ints
 from adamphase.audit.settings import Settings
 from adamphase.elementary import fma
-from adamphase.jit import borrowing, kernel
+from adamphase.jit import borrowing, jitable, kernel
 from adamphase.optimizers.checks import check_rule
-from adamphase.optimizers.rounding import BITS, rounded
+from adamphase.optimizers.presets import Preset
+from adamphase.optimizers.rounding import BITS, NarrowStep, rounded
 from adamphase.optimizers.rule import Rule, Step
 from adamphase.problems.compiling import inlined, short_compile_errors
 from adamphase.problems.source import WIDTH
@@ -46,7 +47,7 @@ class Stepping:
         rule, bits = settings.preset.rule(), BITS[settings.dtype]
         key = repr((settings.preset.identity, bits))
         if key not in _kernels:
-            _kernels[key] = _make_kernel(rule, bits, key)
+            _kernels[key] = _make_kernel(settings.preset, bits, key)
         self._kernel, self._columns = _kernels[key], columns
         start = [0.0] * (_SUMS + 1) + list(rule.memory.values())
         self._tiles = to_tiles(np.repeat(np.array(start)[:, None], columns, axis=1))
@@ -86,7 +87,18 @@ def _rounded(x: float, bits: int) -> float:
     return rounded(x, bits)
 
 
-def _make_kernel(rule: Rule, bits: int, key: str) -> Callable[..., tuple[float, float]]:
+@jitable
+def _plain_step(t: float, c1: float, c2: float, size: float, bits: int) -> Step:
+    return Step(t, c1, c2, 0.0, size)
+
+
+@jitable
+def _narrow_step(t: float, c1: float, c2: float, size: float, bits: int) -> Any:
+    return NarrowStep(t, c1, c2, 0.0, size, float(bits))
+
+
+def _make_kernel(optimizer: Preset, bits: int, key: str) -> Callable[..., tuple[float, float]]:
+    rule, make_step = optimizer.rule(), _plain_step if optimizer.user_code else _narrow_step
     update, is_fraction, corrects = inlined(rule.update), rule.is_fraction, rule.corrects_bias
     rows = {name: _MEMORY + row * WIDTH for row, name in enumerate(rule.memory)}
     memory_rows = tuple(rows.values())
@@ -117,7 +129,7 @@ def _make_kernel(rule: Rule, bits: int, key: str) -> Callable[..., tuple[float, 
                 at = np.uint64(row), np.uint64(first + lane)
                 given = chunk[at]
                 g = rounded(lam * given, bits)
-                step = Step(float(done), c1, c2, 0.0, abs(g), bits)
+                step = make_step(float(done), c1, c2, abs(g), bits)
                 u, memory = update(g, read(tile, lane, memory_rows), hyper, step)
                 write(tile, lane, memory_rows, memory)
                 if has_narrow_rows:

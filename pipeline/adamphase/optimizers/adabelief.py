@@ -17,7 +17,7 @@ from adamphase.optimizers.rule import Rule, Step, Values
 def _update(g: float, memory: Values, hyper: Values, step: Step) -> tuple[Values, Values]:
     beta1, beta2, eps, _ = hyper
     m = average(memory[0], g, beta1)
-    v = average_square(memory[1], g - m, beta2, step.bits) + eps
+    v = average_square(memory[1], g - m, beta2, step) + eps
     below = fma(eps, step.c2, math.sqrt(step.c2 * v)) * step.c1
     return (m * step.c2, below), (m, v)
 

@@ -36,7 +36,7 @@ def rule(
     def update(g: float, memory: Values, hyper: Values, step: Step) -> tuple[Values, Values]:
         beta1, beta2, eps = hyper[:3]
         m = average(memory[0], g, beta1)
-        square = v = average_square(memory[1], g, beta2, step.bits)
+        square = v = average_square(memory[1], g, beta2, step)
         peak = memory[-1]
         if max_of_raw:
             square = peak = larger(square, peak)

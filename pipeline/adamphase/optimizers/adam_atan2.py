@@ -15,7 +15,7 @@ from adamphase.optimizers.rule import Rule, Step, Values
 def _update(g: float, memory: Values, hyper: Values, step: Step) -> tuple[float, Values]:
     beta1, beta2, a, b = hyper
     m = average(memory[0], g, beta1)
-    v = average_square(memory[1], g, beta2, step.bits)
+    v = average_square(memory[1], g, beta2, step)
     return a * atan2(m, b * step.c1 * math.sqrt(v / step.c2)), (m, v)
 
 

@@ -20,7 +20,7 @@ def _update(g: float, memory: Values, hyper: Values, step: Step) -> tuple[Values
     m, v, slow = memory
     beta1, beta2, beta3, alpha, eps, _ = hyper
     m, slow = average(m, g, beta1), average(slow, g, beta3)
-    v = average_square(v, g, beta2, step.bits)
+    v = average_square(v, g, beta2, step)
     above = fma(alpha * step.c1, slow, m) * step.c2
     below = fma(eps, step.c2, math.sqrt(step.c2 * v)) * step.c1
     return (above, below), (m, v, slow)

@@ -21,7 +21,7 @@ def _update(g: float, memory: Values, hyper: Values, step: Step) -> tuple[float,
     normalised = 0.0 if g == 0.0 else g / (eps if eps > root else root)
     # At t = 1 the clip is 0, which leaves n at 0.
     n = average(n, clamp(normalised, math.sqrt(math.sqrt(step.t - 1.0))), beta1)
-    return n, (n, average_square(v, g, beta2 if step.t > 1.0 else 0.0, step.bits))
+    return n, (n, average_square(v, g, beta2 if step.t > 1.0 else 0.0, step))
 
 
 def rule() -> Rule:

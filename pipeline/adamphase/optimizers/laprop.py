@@ -20,7 +20,7 @@ from adamphase.optimizers.stationary_form import Momenta, StationaryForm
 
 def _update(g: float, memory: Values, hyper: Values, step: Step) -> tuple[float, Values]:
     beta1, beta2, eps = hyper
-    v = average_square(memory[1], g, beta2, step.bits)
+    v = average_square(memory[1], g, beta2, step)
     normalised = quotient(g * step.c2, fma(eps, step.c2, math.sqrt(step.c2 * v)))
     n = average(memory[0], normalised, beta1)
     return n / step.c1, (n, v)

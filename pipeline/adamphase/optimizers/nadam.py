@@ -22,7 +22,7 @@ _SHRINKAGE = math.expm1(0.004 * math.log(0.96))  # of mu's shortfall, in one ste
 def _update(g: float, memory: Values, hyper: Values, step: Step) -> tuple[Values, Values]:
     m, v, shortfall, product = memory
     beta1, beta2, eps, _ = hyper
-    m, v = average(m, g, beta1), average_square(v, g, beta2, step.bits)
+    m, v = average(m, g, beta1), average_square(v, g, beta2, step)
     mu = fma(-beta1, shortfall, beta1)
     shortfall = fma(shortfall, _SHRINKAGE, shortfall)
     next_mu = fma(-beta1, shortfall, beta1)

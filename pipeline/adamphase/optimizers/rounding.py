@@ -5,17 +5,31 @@ is compiled away, and a double's costs nothing.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from adamphase.elementary import bits_of, fma, from_bits
 from adamphase.jit import jitable
 from adamphase.optimizers.arithmetic import average, larger
+from adamphase.optimizers.rule import Step
 
 DOUBLE, SINGLE, HALF, BRAIN = 53, 24, 11, 8
 BITS = {"float16": HALF, "bfloat16": BRAIN, "float32": SINGLE, "float64": DOUBLE}
 
 _EXPONENT = 0x7FF << 52
+_PLAIN_FIELDS = len(Step._fields)
+
+
+class NarrowStep(NamedTuple):
+    """A `Step` with the state's type, for packaged rules alone: users' rules may unpack theirs."""
+
+    t: float
+    c1: float
+    c2: float
+    x: float
+    gradient_norm: float
+    bits: float
 
 
 @jitable
@@ -33,8 +47,9 @@ def rounded(x: float, bits: int) -> float:
 
 
 @jitable
-def average_square(old: float, new: float, beta: float, bits: int) -> float:
+def average_square(old: float, new: float, beta: float, step: Step | NarrowStep) -> float:
     """One step of the average of new^2. A narrow type rounds the decay and the sum, as in torch."""
+    bits = int(step[-1]) if len(step) > _PLAIN_FIELDS else DOUBLE
     if bits == DOUBLE:
         return average(old, new * new, beta)
     return rounded(fma(1.0 - beta, new * new, rounded(beta * old, bits)), bits)

@@ -24,8 +24,6 @@ class Step(NamedTuple):
     """The coordinate, before the step."""
     gradient_norm: float
     """The Euclidean norm of the gradient over all coordinates."""
-    bits: int
-    """The significant bits of the state's type: 53, unless `check` replays a narrower one."""
 
 
 @dataclass(frozen=True)

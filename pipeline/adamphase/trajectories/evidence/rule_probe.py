@@ -13,7 +13,6 @@ from adamphase.arrays import Bools, Columns, Floats
 from adamphase.jit import kernel
 from adamphase.optimizers.arithmetic import quotient
 from adamphase.optimizers.presets import Preset
-from adamphase.optimizers.rounding import DOUBLE
 from adamphase.optimizers.rule import Rule, Step
 from adamphase.problems.compiling import inlined
 from adamphase.problems.tuples import read, write
@@ -123,7 +122,7 @@ def _make_kernel(rule: Rule, key: str) -> Callable[..., None]:
     def feed(inputs: Floats, memory: Floats, hyper: Floats, times: int, moves: Floats) -> None:
         for row in range(len(moves)):
             g, t, c1, c2, x = inputs[row]
-            place, step = row * len(slots), Step(t, c1, c2, x, abs(g), DOUBLE)
+            place, step = row * len(slots), Step(t, c1, c2, x, abs(g))
             values = read(hyper, row * len(names), names)
             for _ in range(times):
                 u, kept = update(g, read(memory, place, slots), values, step)

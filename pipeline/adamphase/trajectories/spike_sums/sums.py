@@ -15,7 +15,6 @@ from adamphase.elementary import fma
 from adamphase.jit import borrowing, jitable, kernel
 from adamphase.optimizers.arithmetic import average, quotient
 from adamphase.optimizers.presets import Preset
-from adamphase.optimizers.rounding import DOUBLE
 from adamphase.optimizers.rule import Rule, Step, Values
 from adamphase.problems.spike import gap_scale, quiet_steps, spike_probability, spike_stream
 from adamphase.problems.tuples import read, write
@@ -101,7 +100,7 @@ def _make_kernel(rule: Rule, key: str) -> Callable[..., None]:
         """One step of the rule. v is monotone between spikes, so its peak need not be fresh."""
         m, v, c1, c2 = averages
         c1, c2 = average(c1, 1.0, run.beta1), average(c2, 1.0, run.beta2)
-        u, memory = update(g, (m, v, peak)[:size], hyper, Step(0.0, c1, c2, 0.0, abs(g), DOUBLE))
+        u, memory = update(g, (m, v, peak)[:size], hyper, Step(0.0, c1, c2, 0.0, abs(g)))
         m, v, peak = (memory + _NO_MEMORY)[:3]
         return quotient(u[0], u[1]) if is_fraction else u, (m, v, c1, c2), peak
 

@@ -14,7 +14,6 @@ from adamphase.arrays import Floats
 from adamphase.elementary import fma
 from adamphase.jit import borrowing
 from adamphase.optimizers.arithmetic import clamp, norm, quotient, series_quotient
-from adamphase.optimizers.rounding import DOUBLE
 from adamphase.optimizers.rule import Rule, Step
 from adamphase.problems.compiling import inlined
 from adamphase.problems.source import WIDTH, Draws, Source, Window
@@ -89,7 +88,7 @@ def make_steps(rule: Rule, source: Source, projects: bool) -> Callable[..., None
         g = gradient(x, draw, read(tile, lane, parameter_rows))
         length = norm(g)
         for axis in range(dimension):
-            place, step = lane + axis * WIDTH, Step(t, c1, c2, x[axis], length, DOUBLE)
+            place, step = lane + axis * WIDTH, Step(t, c1, c2, x[axis], length)
             u, memory = update(g[axis], read(tile, place, memory_rows), hyper, step)
             write(tile, place, memory_rows, memory)
             if is_fraction:
