@@ -5,13 +5,13 @@ Every value offered has been tried by replaying the log with it.
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import TypeAlias
 
 import numpy as np
 
-from adamphase.arrays import Bools, Columns, Ints
+from adamphase.arrays import Bools, Columns, Floats, Ints
 from adamphase.audit.bias import FLAGGED_FROM, THRESHOLD, Tally
 from adamphase.audit.intervals import Interval, Series, interval
 from adamphase.audit.log import Track
@@ -25,11 +25,11 @@ REMAINING_GRADIENT = 0.1
 _RUNGS_A_DECADE = 20
 _SUSPECTS = 16
 _BYSTANDERS = 64
+_MOST = 0.75
 _SMALLEST_GRADIENT = {"float16": 1e-5, "bfloat16": 1e-15, "float32": 1e-15, "float64": 1e-25}
 """The size below which no loss scale may take the gradients, for each type of state."""
 
 _Test: TypeAlias = Callable[[Settings, Ints], Bools]
-_TrackTest: TypeAlias = Callable[[Settings, Track], Bools]
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,7 @@ class Case:
     settings: Settings
     findings: Columns
     miss_rate: float
+    _tried: dict[tuple[str, Settings], dict[int, Floats]] = field(default_factory=dict)
 
     @cached_property
     def _positions(self) -> Ints:
@@ -73,17 +74,13 @@ class Case:
         return others[:: len(others) // _BYSTANDERS + 1]
 
     @cached_property
-    def _goals(self) -> dict[str, tuple[_TrackTest, Ints]]:
-        """Each with its test, and the coordinates that it is for."""
+    def _goals(self) -> dict[str, Ints]:
+        """Each with the coordinates that it is for."""
         flagged = self._flagged
         astray = flagged[np.isin(self.findings["verdict"][flagged], WRONG_DRIFTS)]
         biased = flagged[self.findings["bias"][flagged] >= FLAGGED_FROM]
-        goals: dict[str, tuple[_TrackTest, Ints]] = {
-            "sign": (self._follows, astray),
-            "lasting": (self._lasts, astray),
-            "bias": (self._is_unbiased, biased),
-        }
-        return {name: goal for name, goal in goals.items() if len(goal[1])}
+        goals = {"sign": astray, "lasting": astray, "bias": biased}
+        return {goal: patients for goal, patients in goals.items() if len(patients)}
 
     def remedies(self) -> Iterator[Remedy]:
         if not len(flagged := self._flagged):
@@ -107,28 +104,26 @@ class Case:
         ladder = [self.settings.changed(name, value) for value in values]
         ladder = [rung for rung in ladder if rung.fewest_steps <= steps]
         remedies, rung = [], 0
-        for goal, (test, patients) in self._goals.items():
+        for goal, patients in self._goals.items():
             remedy = Remedy(name, goal, getattr(self.settings, name))
             lowest = rung if goal == "lasting" else 0  # it must restore the sign as well
-            rung = lowest + _lowest_passing(ladder[lowest:], partial(self._passes, test), patients)
+            rung = lowest + _lowest_passing(ladder[lowest:], partial(self._passes, goal), patients)
             remedies.append(self._priced(remedy, ladder[rung]) if rung < len(ladder) else remedy)
         return remedies
 
     def _priced(self, remedy: Remedy, settings: Settings) -> Remedy:
-        lost, peak, cured = np.zeros((3, len(self.findings["mean"])))
-        flagged, others, for_bias = self._flagged, self._bystanders, remedy.goal == "bias"
-        for track in self._tracks_of(np.union1d(flagged, others)):
-            at, run = track.positions, replay_steps(track, settings, with_bias=for_bias)
-            lost[at] = 1 - ratio(run.steps.size, self.findings["step_size"][at], np.nan)
-            peak[at] = run.steps.peak
-            cured[at] = _is_rid_of(run.bias) if for_bias else self._evidence(at, run.steps).follows
+        goal = "sign" if remedy.goal == "lasting" else remedy.goal  # on the gradients as they are
+        at = np.concatenate([self._flagged, self._bystanders])
+        cured, size, peak = self._trial(goal, settings, at)
+        lost = 1 - ratio(size, self.findings["step_size"][at], np.nan)
+        here, elsewhere = np.split(lost, [len(self._flagged)])
         return replace(
             remedy,
             value=getattr(settings, remedy.change),
-            restored=int(cured[self._goals[remedy.goal][1]].sum()),
-            step_lost=float(np.median(lost[flagged])),
-            step_lost_elsewhere=float(np.median(lost[others])) if len(others) else np.nan,
-            peak_step=float(peak[flagged].max()),
+            restored=int(cured[np.isin(at, self._goals[goal])].sum()),
+            step_lost=float(np.median(here)),
+            step_lost_elsewhere=float(np.median(elsewhere)) if len(elsewhere) else np.nan,
+            peak_step=float(peak[: len(here)].max()),
         )
 
     def _by_loss_scale(self, by_eps: list[Remedy]) -> list[Remedy]:
@@ -147,26 +142,35 @@ class Case:
             ]
         return self._search("lam", [lam for lam in _rungs(lowest, now.lam)[::-1] if lam < now.lam])
 
-    def _follows(self, settings: Settings, track: Track) -> Bools:
-        return self._evidence(track.positions, replay_steps(track, settings).steps).follows
+    def _passes(self, goal: str, settings: Settings, positions: Ints) -> Bools:
+        return np.asarray(self._trial(goal, settings, positions)[0] > 0)
 
-    def _lasts(self, settings: Settings, track: Track) -> Bools:
+    def _trial(self, goal: str, settings: Settings, positions: Ints) -> Floats:
+        """Whether each meets the goal, its mean step size and its peak. None is replayed twice."""
+        known = self._tried.setdefault((goal, settings), {})
+        for track in self._tracks_of(np.setdiff1d(positions, list(known))):
+            results = np.column_stack(self._replayed(goal, settings, track))
+            known.update(zip(track.positions.tolist(), results, strict=True))
+        return np.reshape([known[at] for at in positions.tolist()], (-1, 3)).T
+
+    def _replayed(
+        self, goal: str, settings: Settings, track: Track
+    ) -> tuple[Bools, Floats, Floats]:
         mean = self.findings["mean"][track.positions]
-        drift = replay_steps(track, settings, shift=(1 - REMAINING_GRADIENT) * mean).steps.mean
-        return np.asarray(drift * np.sign(mean) > 0)
-
-    def _is_unbiased(self, settings: Settings, track: Track) -> Bools:
-        return _is_rid_of(replay_steps(track, settings, with_bias=True).bias)
-
-    def _passes(self, test: _TrackTest, settings: Settings, positions: Ints) -> Bools:
-        passed = np.zeros(len(self.findings["mean"]), bool)
-        for track in self._tracks_of(positions):
-            passed[track.positions] = test(settings, track)
-        return passed[positions]
+        shift = (1 - REMAINING_GRADIENT) * mean if goal == "lasting" else None
+        run = replay_steps(track, settings, with_bias=goal == "bias", shift=shift)
+        if goal == "sign":
+            cured = self._evidence(track.positions, run.steps).follows
+        elif goal == "lasting":
+            cured = run.steps.mean * np.sign(mean) > 0
+        else:
+            cured = _is_rid_of(run.bias)
+        return cured, run.steps.size, run.steps.peak
 
     def _tracks_of(self, positions: Ints) -> list[Track]:
-        chosen = (track.select(np.isin(track.positions, positions)) for track in self.tracks)
-        return [track for track in chosen if len(track.positions)]
+        """Most of a track's columns take longer to pick out than all of them to replay."""
+        chosen = ((track, np.isin(track.positions, positions)) for track in self.tracks)
+        return [t if at.mean() > _MOST else t.select(at) for t, at in chosen if at.any()]
 
     def _evidence(self, at: Ints, steps: Series) -> Evidence:
         mean = Interval.of_columns(self.findings, "mean", at)

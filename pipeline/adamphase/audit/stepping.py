@@ -106,6 +106,34 @@ def _make_kernel(optimizer: Preset, bits: int, key: str) -> Callable[..., tuple[
     has_narrow_rows, peak_row = bool(narrow_rows), rows.get("peak", 0)
 
     @borrowing
+    def step_lane(
+        tile: Floats,
+        lane: int,
+        given: float,
+        hyper: tuple[float, ...],
+        constants: _Constants,
+        now: tuple[float, float, float, float],
+    ) -> Any:
+        (t, c1, c2, weight), lam = now, constants.lam
+        g = rounded(lam * given, bits)
+        step = make_step(t, c1, c2, abs(g), bits)
+        move, memory = update(g, read(tile, lane, memory_rows), hyper, step)
+        write(tile, lane, memory_rows, memory)
+        if has_narrow_rows:
+            for index in range(len(narrow_rows)):
+                tile[narrow_rows[index] + lane] = rounded(tile[narrow_rows[index] + lane], bits)
+        if is_fraction:
+            inverse = constants.inverse_of_zero if move[1] == 0.0 else 1.0 / move[1]
+            u, w = move[0] * inverse, lam * c1 * c2 * inverse
+        else:
+            u, w = move, lam / tile[peak_row + lane] if peak_row else 1.0
+        m = tile[_MOMENTUM + lane] = fma(1.0 - weight, tile[_MOMENTUM + lane], weight * given)
+        sign = (1.0 if given > 0.0 else 0.0) - (1.0 if given < 0.0 else 0.0)
+        terms = m, w, m * w, abs(given), sign, abs(m)
+        write(tile, lane, _SUM_ROWS, add(read(tile, lane, _SUM_ROWS), terms))
+        return u
+
+    @borrowing
     def take_steps(
         tile: Floats,
         chunk: Floats,
@@ -117,35 +145,17 @@ def _make_kernel(optimizer: Preset, bits: int, key: str) -> Callable[..., tuple[
         clock: tuple[int, float, float],
     ) -> tuple[int, float, float]:
         promise_no_overlap()
-        beta1, beta2, lam, inverse_of_zero = constants
+        beta1, beta2 = constants.beta1, constants.beta2
         done, power1, power2 = clock
         for row in rows:
             done += 1
             power1 = power1 * beta1 if power1 > _NEGLIGIBLE_POWER else 0.0
             power2 = power2 * beta2 if power2 > _NEGLIGIBLE_POWER else 0.0
             c1, c2 = (1.0 - power1, 1.0 - power2) if corrects else (1.0, 1.0)
-            weight = (1.0 - beta1) / (1.0 - power1)
+            now = float(done), c1, c2, (1.0 - beta1) / (1.0 - power1)
             for lane in range(lanes):
                 at = np.uint64(row), np.uint64(first + lane)
-                given = chunk[at]
-                g = rounded(lam * given, bits)
-                step = make_step(float(done), c1, c2, abs(g), bits)
-                u, memory = update(g, read(tile, lane, memory_rows), hyper, step)
-                write(tile, lane, memory_rows, memory)
-                if has_narrow_rows:
-                    for index in range(len(narrow_rows)):
-                        place = narrow_rows[index] + lane
-                        tile[place] = rounded(tile[place], bits)
-                if is_fraction:
-                    inverse = inverse_of_zero if u[1] == 0.0 else 1.0 / u[1]
-                    chunk[at], w = u[0] * inverse, lam * c1 * c2 * inverse
-                else:
-                    chunk[at], w = u, lam / tile[peak_row + lane] if peak_row else 1.0
-                m = fma(1.0 - weight, tile[_MOMENTUM + lane], weight * given)
-                tile[_MOMENTUM + lane] = m
-                sign = (1.0 if given > 0.0 else 0.0) - (1.0 if given < 0.0 else 0.0)
-                terms = m, w, m * w, abs(given), sign, abs(m)
-                write(tile, lane, _SUM_ROWS, add(read(tile, lane, _SUM_ROWS), terms))
+                chunk[at] = step_lane(tile, lane, chunk[at], hyper, constants, now)
         return done, power1, power2
 
     def advance(
