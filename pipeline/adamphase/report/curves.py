@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from adamphase.arrays import Floats
 from adamphase.report import style
-from adamphase.report.figures import legend_below, outer_labels
+from adamphase.report.figures import legend_below, outer_labels, share_axes
 from adamphase.report.notation import symbol
 from adamphase.report.quantities import (
     ALWAYS_ASCENDS,
@@ -52,10 +52,8 @@ def draw_curves(
     (name,) = parts[0].axes
     points = np.concatenate([part.axes[name] for part in parts])
     reasons = list(dict.fromkeys(reason for part in parts for reason in quantity.blanks(part)))
+    share_axes(panels)
     for panel, (title, curves) in zip(panels, groups.items(), strict=True):
-        if panel is not panels[0]:
-            panel.sharex(panels[0])
-            panel.sharey(panels[0])
         fitting_scale(panel.xaxis, name, points)
         mark_off(panel.xaxis, parts[0].off.get(name))
         _value_scale(panel.yaxis, parts, quantity)

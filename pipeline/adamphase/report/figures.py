@@ -79,6 +79,12 @@ def colour_bar(
     return bar
 
 
+def share_axes(panels: Sequence[Axes]) -> None:
+    for panel in panels[1:]:
+        panel.sharex(panels[0])
+        panel.sharey(panels[0])
+
+
 def outer_labels(panels: Sequence[Axes]) -> None:
     """For panels with common axes: label only the left column, and the foot of each column."""
     columns = len({panel.get_position().x0 for panel in panels})

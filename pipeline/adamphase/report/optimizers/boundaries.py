@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from adamphase.report.figures import legend_below, outer_labels
+from adamphase.report.figures import legend_below, outer_labels, share_axes
 from adamphase.report.notation import number, symbol
 from adamphase.report.optimizers.grouping import exact_onsets, labelled_groups
 from adamphase.report.page import Block, Column, Figure, Layout, Link, Paragraph, Table
@@ -108,9 +108,8 @@ def _figure(curves: Sequence[_Curve], names: list[str]) -> Figure:
     bursts = sorted({curve.burst for curve in curves})
 
     def draw(panels: Sequence[Axes]) -> None:
+        share_axes(panels)
         for panel, name in zip(panels, names, strict=True):
-            panel.sharex(panels[0])
-            panel.sharey(panels[0])
             near_one_scale(panel.xaxis)
             log_scale(panel.yaxis)
             own = [curve for curve in curves if curve.optimizer == name]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from adamphase.report.figures import legend_below, outer_labels
+from adamphase.report.figures import legend_below, outer_labels, share_axes
 from adamphase.report.optimizers.series import Series
 from adamphase.report.page import Figure, Layout
 from adamphase.report.scales import log_scale, log_scale_with_zero
@@ -50,9 +50,8 @@ def verdict_figure(series: Sequence[Series]) -> Figure:
 
 def slope_figure(series: Sequence[Series]) -> Figure:
     def draw(panels: Sequence[Axes]) -> None:
+        share_axes(panels)
         for panel, each in zip(panels, series, strict=True):
-            panel.sharex(panels[0])
-            panel.sharey(panels[0])
             log_scale(panel.xaxis)
             log_scale_with_zero(panel.yaxis, [_LEAST_SLOPE, 1])
             panel.axhline(0, color=GREY, linewidth=0.7)

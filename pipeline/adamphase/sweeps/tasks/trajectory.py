@@ -18,6 +18,7 @@ from adamphase.sweeps.tasks.stepping import SEEDS, SteppingTask, batches, places
 from adamphase.sweeps.tasks.targets import TARGET, WIDTH, TargetTask
 from adamphase.sweeps.tasks.trajectory_results import Progress, Summary
 from adamphase.sweeps.tasks.with_law import LAW_SETTINGS, LawTask
+from adamphase.trajectories.evidence.intervals import RISK
 from adamphase.trajectories.law_runs import LawRuns
 from adamphase.trajectories.runs import Runs
 from adamphase.trajectories.slopes import MARKS
@@ -25,7 +26,6 @@ from adamphase.trajectories.spike_runs import SpikeRuns
 
 STEPS = Number("steps", 2_000_000, MARKS, 1e13, whole=True)
 POINTS = Number("points", 10, 0, MARKS, whole=True)
-RISK = Number("risk", 0.01, 1e-6, 0.5)
 
 _FIRST_LOOK = 8
 _LANES_TOGETHER, _LANES_A_VECTOR = 8, 4

@@ -8,8 +8,11 @@ import numpy as np
 
 from adamphase.arrays import Bools, Columns, Floats, Ints
 from adamphase.optimizers.presets import Preset
+from adamphase.parameters import Number
 from adamphase.trajectories.evidence.settling import Settling, settling
 from adamphase.trajectories.evidence.traits import MEMORIES_TO_FORGET, Traits
+
+RISK = Number("risk", 0.01, 1e-6, 0.5)
 
 CAVEATS = ("none", "one seed", "transient", "heavy tails", "long bursts", "few spikes", "unsettled")
 """Why a cell has no interval or, if unsettled, one that holds only for the horizon that was run."""

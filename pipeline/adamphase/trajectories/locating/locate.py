@@ -11,11 +11,11 @@ from adamphase.optimizers.checks import check_rule
 from adamphase.optimizers.presets import preset
 from adamphase.parameters import SEED, checked_cells, flattened
 from adamphase.problems.named_laws import named_law
+from adamphase.trajectories.evidence.intervals import RISK
 from adamphase.trajectories.locating.blocks import simulate
 from adamphase.trajectories.locating.question import (
     HORIZON,
     MAX_STEPS,
-    RISK,
     SOLVE_FOR,
     TOLERANCE,
     WITHIN,

@@ -16,6 +16,7 @@ from adamphase.problems import gradients
 from adamphase.problems.drawing import require_drawable
 from adamphase.problems.gradients import MODIFIERS
 from adamphase.problems.named_laws import NamedLaw
+from adamphase.trajectories.evidence.intervals import RISK
 from adamphase.trajectories.locating.lattice import Lattice
 
 T = TypeVar("T")
@@ -37,7 +38,6 @@ def _spell_range(raw: object) -> str:
 SOLVE_FOR = Text("solve_for", "C", lambda name: str(name).strip())
 WITHIN = Text("within", "", _spell_range, is_list=True)
 TOLERANCE = Number("tolerance", 0.01, 1e-5, 0.5)
-RISK = Number("risk", 0.01, 1e-6, 0.5)
 MAX_STEPS = Number("max_steps", 10_000_000_000, 1e6, 1e13, whole=True)
 HORIZON = Number("horizon", 1_000_000, 1e3, 1e9, whole=True)
 BUDGETS = (WITHIN, TOLERANCE, RISK, MAX_STEPS, HORIZON)
