@@ -1,7 +1,8 @@
 """How busy a sweep of `locate` keeps 32 workers.
 
 The searches run once beforehand. Then logical CPUs on four local Ray nodes replay their rounds,
-and sleep in proportion to the cost of each record.
+and sleep in proportion to the cost of each record. The driver sleeps for as long as each search
+took to choose its next round.
 """
 
 import json
@@ -20,6 +21,7 @@ from adamphase.sweeps.config import config_of_sweep
 from adamphase.sweeps.engines.ray_engine import ClusterEngine
 from adamphase.sweeps.engines.ray_session import ray_session
 from adamphase.sweeps.scheduler import Limits, Scheduler
+from adamphase.sweeps.task import Records, take
 from adamphase.sweeps.worker import compute_batch
 from adamphase.workflow.sweep_state import SweepState
 from harness import Figure
@@ -33,7 +35,7 @@ SEARCHES = {
     "solve_for": "C",
     "beta2": {"near_one": [1e-1, 1e-3], "num": 12},
     "delta": {"log": [0.25, 1], "num": 5},
-    "tolerance": 0.02,
+    "tolerance": 0.004,
 }
 SECONDS_A_WORKER = 35
 
@@ -48,22 +50,42 @@ class Timed(ClusterEngine):
         return outcome
 
 
-def trace_of(state):
-    """For each cell and each of its rounds, the rough seconds of the records, stretched."""
+def trace_of(state, twin):
+    """For each cell and round: the driver's seconds, and the records' rough ones, stretched."""
     (ledger,) = state.ledgers
-    product = ledger.product
-    cells = [[] for _ in range(product.size)]
-    while len((work := next(ledger.standings()).work).cell):
-        for cell in np.unique(work.cell):
-            cells[cell].append(work.seconds[work.cell == cell])
+    product, timed_task = ledger.product, twin.ledgers[0].product.task
+    cells = [{"driver": [], "records": []} for _ in range(product.size)]
+    open_cells = range(product.size)
+    while True:
+        work = (standing := next(ledger.standings())).work
+        for cell in open_cells:
+            cells[cell]["driver"].append(planning_seconds(timed_task, standing, cell))
+        if not (open_cells := np.unique(work.cell).tolist()):
+            break
+        for cell in open_cells:
+            cells[cell]["records"].append(work.seconds[work.cell == cell])
         shard = compute_batch(product, Batch.of(work.cell, work.parts, 0.0)).shard
         ledger.enter(shard.name, product.shard_format.decode(shard.content))
-    stretch = WORKERS * SECONDS_A_WORKER / sum(each.sum() for cell in cells for each in cell)
-    return [[(stretch * each).tolist() for each in cell] for cell in cells]
+    total = sum(each.sum() for cell in cells for each in cell["records"])
+    stretch = WORKERS * SECONDS_A_WORKER / total
+    return [
+        cell | {"records": [(stretch * each).tolist() for each in cell["records"]]}
+        for cell in cells
+    ]
+
+
+def planning_seconds(task, standing, cell):
+    """For one cell alone, about which a driver asks twice a round."""
+    own = standing.stored.select(standing.stored.cell == cell)
+    values, start = take(standing.window.cells, [cell]), time.process_time()
+    for _ in range(2):
+        task.pending(values, Records(0 * own.cell, own.columns))
+    return time.process_time() - start
 
 
 def replaying_sweep(folder):
-    trace = trace_of(fresh(sweep_file(folder, "locate", SEARCHES), f"{folder}/unused"))
+    searches = sweep_file(folder, "locate", SEARCHES)
+    trace = trace_of(fresh(searches, f"{folder}/unused"), fresh(searches, f"{folder}/twin"))
     Path(folder, "trace.json").write_text(json.dumps(trace))
     grid = {"cell": list(range(len(trace))), "trace": f"{folder}/trace.json"}
     return sweep_file(folder, "replay_task:Replay", grid)
@@ -112,6 +134,8 @@ def figures():
         yield Figure("32 workers, share of time in batches", share, "%", least=90)
         yield Figure("From the first batch to the last", seconds, "s")
         yield Figure("Shards", shards, "")
+        trace = json.loads(Path(folder, "trace.json").read_text())
+        yield Figure("The driver's time in the searches", sum(sum(c["driver"]) for c in trace), "s")
         with mock.patch.object(Backlog, "has_rounds", False):
             share, seconds, shards = measure(engine, in_step)
         yield Figure("If each round waits for all cells, share of time in batches", share, "%")

@@ -13,25 +13,33 @@ from adamphase.sweeps.task import Task, Work
 
 
 class Replay(Task):
-    """`trace` is a JSON file with the seconds of each record, by cell and then by round."""
+    """`trace` is a JSON file with, by cell and round, the seconds of the driver and each record."""
 
     name, version = "replay", 1
     settings = (Text("trace", "", str),)
     axes = (Number("cell", 0, whole=True),)
     part_keys = ("round", "block")
-    record_schema = dict.fromkeys(("first", "second"), float_list(32))
+    record_schema = dict.fromkeys(("first", "second"), float_list(128))
     has_target = True
 
     @cached_property
     def trace(self):
         return json.loads(Path(self.chosen["trace"]).read_text())
 
+    @cached_property
+    def planned(self):
+        """As in a search, only the first question about a round takes time."""
+        return set()
+
     def pending(self, cells, stored):
         counts = np.bincount(stored.cell, minlength=len(cells["cell"]))
         rows, later = [], 0.0
         for row, (cell, count) in enumerate(zip(cells["cell"], counts, strict=True)):
-            rounds = self.trace[int(cell)]
+            driver, rounds = (self.trace[int(cell)][name] for name in ("driver", "records"))
             now = np.searchsorted(np.cumsum([*map(len, rounds)]), count, side="right")
+            if (cell, now) not in self.planned:
+                self.planned.add((cell, now))
+                time.sleep(driver[now])
             if now < len(rounds):
                 rows += [(row, now, *record) for record in enumerate(rounds[now])]
                 later += sum(map(sum, rounds[now + 1 :]))
@@ -41,5 +49,5 @@ class Replay(Task):
 
     def compute(self, cells, parts):
         time.sleep(parts["sleep"].sum())
-        values = np.sin(np.add.outer(parts["block"] + cells["cell"], np.arange(32)))
+        values = np.sin(np.add.outer(parts["block"] + cells["cell"], np.arange(128)))
         return {"first": values, "second": -values}
