@@ -16,7 +16,7 @@ from adamphase.trajectories.locating.points import Demand, Points
 _LOOKS = Looks(most=1, growth=1.15)
 """These stop on an interval's width, which tells nothing of whether it misses."""
 _MOST_GROWTH, _MOST_LEVELS_AT_ONCE = 4.0, 3
-_OUTER_SHARE = 3
+_LEAST_OUTER_SHARE, _MOST_OUTER_SHARE = 1 / 16, 1 / 2
 _FEWEST_BLOCKS = 2
 """Behind an answer."""
 _LEAST_SPACING = 1e-9
@@ -59,6 +59,7 @@ class Closing:
         self._bracket, self._points, self._lattice = bracket, points, lattice
         self._tolerance, self._risk = tolerance, risk
         self._level, self._blocks, self._outer = lattice.first_level + 2, 1, 1
+        self._outer_share = 0.0
         self._values = lattice.around(bracket.root, self._level)
         self._tried: set[tuple[tuple[float, ...], int]] = set()
         self._plan()
@@ -70,6 +71,7 @@ class Closing:
             return
         self._judge(reading)
         if not self.is_over:
+            self._outer_share = _outer_share(samples)
             self._go_on(reading, steps_left)
             self._plan()
 
@@ -80,8 +82,9 @@ class Closing:
             self.is_over = self.is_hopeless = True
             return
         blocks = self._blocks = max(self._blocks, math.ceil(fewest))
-        outer = min(max(self._outer, blocks // _OUTER_SHARE, math.ceil(fewest)), blocks)
-        self._outer, sizes = outer, zip(points, (outer, blocks, outer), strict=True)
+        outer = max(self._outer, round(blocks * self._outer_share), math.ceil(fewest))
+        outer = self._outer = min(outer, blocks)
+        sizes = zip(points, (outer, blocks, outer), strict=True)
         self.demands = [Demand(point, burn_in, steps, size) for point, size in sizes]
 
     def _read(self, samples: list[Sample]) -> _Reading | None:
@@ -102,8 +105,8 @@ class Closing:
         slope = float(abs(samples[2].mean - samples[0].mean) / (c - a))
         noise, bend = float(curve.noise[place]), float(curve.bend[place]) * curve.is_bent
         errors = (noise / slope, bend / slope) if slope else (math.inf, 0.0)
-        outer_limits = noise > 1.3 * curve.noise_at_middle or not found.is_enclosed
-        return _Reading(found, *errors, outer_limits)
+        ends_are_noisy = not found.is_enclosed and errors[0] < (c - a) / 4
+        return _Reading(found, *errors, ends_are_noisy or noise > 1.3 * curve.noise_at_middle)
 
     def _judge(self, reading: _Reading) -> None:
         """Keep its interval, if that lies between the points."""
@@ -120,6 +123,7 @@ class Closing:
         self.best = replace(found, is_narrow=self.is_over)
 
     def _go_on(self, reading: _Reading, steps_left: int) -> None:
+        """Move the points closer or aside, or give them more runs."""
         lattice, found, level = self._lattice, reading.found, self._level
         while self._has_room(reading, self._level - level) and self._is_too_wide(reading, level):
             self._level += 1
@@ -131,8 +135,8 @@ class Closing:
         # Points that will be left need only enough runs to place the next ones.
         is_passing = self._is_too_wide(reading, level)
         aim = max(self._tolerance, is_passing * self._spacing / 4)
-        # A little short of what the noise calls for, since that estimate is noisy too.
-        growth = min(min(reading.noise / aim, 1e9) ** 1.6, _MOST_GROWTH)
+        # Short of what the noise calls for, since that estimate is noisy too.
+        growth = min(min(reading.noise / aim, _MOST_GROWTH) ** 1.2, _MOST_GROWTH)
         _, burn_in, steps, blocks = self.demands[1]
         wanted = int(min(blocks * growth, blocks + steps_left // (2 * RUNS * (burn_in + steps))))
         if self._level > level:
@@ -155,6 +159,7 @@ class Closing:
         if spacing <= _LEAST_SPACING or self._lattice.are_neighbours(values):
             return False
         noise = reading.noise * math.sqrt(min(self._blocks / _FEWEST_BLOCKS, 1))
+        noise = min(noise, self._tolerance)  # as it would be at the finish
         bend = reading.bend / 4**halvings
         margin = noise + bend + spacing / 4
         return (
@@ -177,6 +182,15 @@ class Closing:
     @property
     def _is_finest(self) -> bool:
         return self._lattice.are_neighbours(self._values)
+
+
+def _outer_share(samples: list[Sample]) -> float:
+    """Neyman's, for a root halfway to a neighbour. It is small if runs move alike at all three."""
+    left, middle, right = (sample.progress for sample in samples)
+    middle = middle[: len(left)]
+    apart, level = (left - middle).var() + (right - middle).var(), middle.var()
+    share = 0.2 * math.sqrt(apart / level) if 0 < level < math.inf else 0.0
+    return min(max(share, _LEAST_OUTER_SHARE), _MOST_OUTER_SHARE)
 
 
 def _is_coarse(noise: float, spacing: float) -> bool:

@@ -24,8 +24,8 @@ MOST_SKEW = 0.25
 
 _LONG_RUN = 2**24
 _BURSTS_TO_FORGET = 10
-_FEWEST_STEPS, _BURN_INS_MEASURED = 2**13, 2
-_BRIEFEST, _LONGEST = 1 / 8, 8
+_FEWEST_STEPS, _BURN_INS_MEASURED = 2**13, 3
+_BRIEFEST, _LONGEST = 1 / 12, 8
 """For a sign: the bounds on the measured steps of a run, over the usual ones."""
 
 
