@@ -23,16 +23,17 @@ CASES = [
 ]
 
 
-def exact(axis, given):
+def exact(axis, within, given):
     found = boundary(solve_for=axis, **given)
-    # Along beta2 the ascent ends again, close to 1.
-    return found if isinstance(found, float) else float(found.values[0])
+    roots = [found] if isinstance(found, float) else found.values
+    (root,) = (float(x) for x in roots if within[0] < x < within[1])
+    return root
 
 
 def test_intervals_miss_no_more_often_than_the_risk_allows():
     risk, seeds, misses, errors = 0.2, 12, 0, []
     for axis, within, given in CASES:
-        truth = exact(axis, given)
+        truth = exact(axis, within, given)
         for seed in range(seeds):
             found = locate(
                 solve_for=axis, within=within, tolerance=0.03, risk=risk, seed=seed, **given
@@ -50,6 +51,15 @@ def test_intervals_miss_no_more_often_than_the_risk_allows():
     assert np.mean(errors) > 0.1  # or the intervals are far wider than they need be
 
 
+@pytest.mark.parametrize("given", [{"beta2": 0.95}, {"beta2": 0.9, "burst": 1.5}])
+def test_the_risk_holds_where_the_noise_sets_the_width(given):
+    risk, truth = 0.2, exact("C", (2, 20), given)
+    found = [locate(within=(2, 20), tolerance=0.002, risk=risk, seed=n, **given) for n in range(60)]
+    misses = sum(not each.lower <= truth <= each.upper for each in found)
+    assert {each.outcome for each in found} == {"located"}
+    assert misses <= stats.binom(len(found), risk).ppf(0.9)
+
+
 @pytest.mark.parametrize(
     ("axis", "within", "given", "most"),
     [
@@ -60,7 +70,7 @@ def test_intervals_miss_no_more_often_than_the_risk_allows():
 )
 def test_one_percent_from_three_decades_takes_few_steps(axis, within, given, most):
     found = locate(solve_for=axis, within=within, **given)
-    assert found.lower < exact(axis, given) < found.upper < 1.0203 * found.lower
+    assert found.lower < exact(axis, within, given) < found.upper < 1.0203 * found.lower
     assert found.steps_used <= most
 
 
@@ -191,7 +201,7 @@ def test_the_command_gives_pythons_answer_and_boundary_names_it(capsys):
     ],
 )
 def test_the_interval_holds_a_root_where_no_parabola_fits(axis, within, given):
-    truth = exact(axis, given)
+    truth = exact(axis, within, given)
     for seed in range(4):
         found = locate(solve_for=axis, within=within, max_steps=1e8, seed=seed, **given)
         assert found.lower <= truth <= found.upper
@@ -214,9 +224,10 @@ def test_a_rule_of_ones_own_has_its_decay_recognised_and_its_start_forgotten(tmp
     monkeypatch.syspath_prepend(tmp_path)
     own, same = {"optimizer": "own_rmsprop:rule"}, {"optimizer": "rmsprop", "eps": 0}
     found = locate(solve_for="rho", within=(0.5, 0.999), C=30, **own)
-    assert found.lower < exact("beta2", same | {"C": 30}) < found.upper < found.lower + 2e-4
+    truth = exact("beta2", (0.5, 0.999), same | {"C": 30})
+    assert found.lower < truth < found.upper < found.lower + 2e-4
     found = locate(within=(2, 200), lam=1e-6, **own)
-    assert found.lower < exact("C", same) < found.upper
+    assert found.lower < exact("C", (2, 200), same) < found.upper
 
 
 def test_it_says_when_no_budget_would_do():
