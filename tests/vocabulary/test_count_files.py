@@ -43,7 +43,6 @@ WRITERS = {
     "more columns": lambda path, names: frame(names).assign(rank=1, id=3).to_csv(path),
     "tabs": lambda path, names: frame(names).to_csv(path, sep="\t", index=False),
     "semicolons": lambda path, names: frame(names).to_csv(path, sep=";", encoding="utf-8-sig"),
-    "utf-16": lambda path, names: frame(names).to_csv(path, sep="\t", encoding="utf-16"),
     "decimal commas": lambda path, names: (
         frame(names).eval("count = count / 8").to_csv(path, sep=";", decimal=",", index=False)
     ),
@@ -131,7 +130,15 @@ def test_counts_need_no_names(tmp_path, write):
         ("a.json", b"[]", "Fewer than two"),
         ("a.json", b"[{}]", "count"),
         ("vocab.json", json.dumps({f"t{n}": n for n in range(50)}).encode(), "ids"),
-        ("a.pkl", pickle.dumps([1, 2]), "not text"),
+        ("a.pkl", pickle.dumps([1, 2]), "not UTF-8 text"),
+        ("a.csv", "a,5\nb,4\n".encode("utf-16"), "Save it as UTF-8"),
+        ("a.csv", "é,5\nb,4\n".encode("cp1252"), "Save it as UTF-8"),
+        ("a.tsv", b"the\tn/a\nb\t4\nc\t3\n", "'n/a' stands where"),
+        ("a.tsv", b"the\t\nb\t4\nc\t3\n", "'' stands where"),
+        ("a.txt", b"1 234\n987\n5\n", "'1 234' stands where"),
+        ("a.csv", b"word,rank\na,1\nb,2\nc,3\n", "ids or ranks"),
+        ("a.txt", b"90 13\n4 262\n1 7\n1 50\n", "Several columns"),
+        ("a.csv", b"a,5\nb,4\nc,2\nTotal,11\n", "'Total' is the sum"),
         ("a.npy", b"\x93NUMPY\x01\x00", "damaged"),
     ],
 )
@@ -139,6 +146,23 @@ def test_a_bad_file_is_refused_by_name(tmp_path, name, content, message):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(InputError, match=f"{name}: .*{message}"):
         Counts.of(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("header", "others"), [("", range(1, 15)), ("uses,id\n", range(100, 2, -7))]
+)
+def test_ids_after_the_counts_are_no_counts(tmp_path, header, others):
+    lines = [f"{count},{other}\n" for other, count in pairs(others)]
+    (tmp_path / "counts").write_text(header + "".join(lines))
+    assert read(tmp_path / "counts") == list(map(str, others))
+
+
+def test_a_text_of_ids_is_no_vocabulary():
+    ids = np.random.default_rng(0).zipf(1.1, 500_000) % 200_000
+    with pytest.raises(InputError, match=r"look like a text's token ids.*bincount"):
+        Counts.of(ids)
+    for counts in np.bincount(ids), ids / ids.sum():
+        assert len(Counts.of(counts).frequencies) == len(counts)
 
 
 def test_a_missing_or_huge_file_is_refused_unread(tmp_path):

@@ -1,6 +1,5 @@
 """Files of token counts: .npy, JSON and text. The content tells which, not the name."""
 
-import codecs
 import json
 import re
 from pathlib import Path
@@ -30,7 +29,13 @@ def read_counts(path: Path) -> tuple[Any, list[Any] | None]:
             return np.load(path, mmap_mode="r"), None
         except (ValueError, EOFError, SyntaxError):
             raise InputError("It is damaged or holds objects. Save an array of numbers.") from None
-    text = _decoded(content)
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(
+            "It is not UTF-8 text, nor a .npy file. Save it as UTF-8, or the counts alone with "
+            "numpy.save."
+        ) from None
     if path.suffix.lower() == ".json" or _JSON_START.match(text):
         try:
             return _counts_in_json(json.loads(text))
@@ -38,18 +43,6 @@ def read_counts(path: Path) -> tuple[Any, list[Any] | None]:
             if path.suffix.lower() == ".json":
                 raise InputError(f"It is not valid JSON: {error}. Correct it.") from None
     return counts_in_text(text)
-
-
-def _decoded(content: bytes) -> str:
-    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    # A token can be part of a character, and its name does not affect the forecast.
-    text = content.decode("utf-16" if is_wide else "utf-8-sig", "backslashreplace")
-    if content.startswith((b"PK\x03\x04", b"\x80", b"\x1f\x8b", b"PAR1")) or "\0\0" in text[:4096]:
-        raise InputError(
-            "It is not text, JSON or a .npy file. Save the counts as one of those, as with "
-            "numpy.save."
-        )
-    return text
 
 
 def _counts_in_json(data: Any) -> tuple[Any, list[Any] | None]:

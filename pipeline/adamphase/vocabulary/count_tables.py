@@ -16,7 +16,9 @@ from adamphase.errors import InputError
 Rows: TypeAlias = Sequence[Sequence[Any]]
 
 _COUNT_HEADINGS = "count counts occurrences frequency frequencies freq proportion probability n"
-_NAME_HEADINGS = ("token", "tokens", "word", "words", "name", "token_id", "id", "index")
+_NAME_HEADINGS = ("token", "tokens", "word", "words", "name")
+_ID_HEADINGS = ("token_id", "id", "ids", "index", "rank")
+_SPOILT_COUNT = re.compile(r"|-|n/?a|null|none|#.+[!?]|(.*\W)?\d.*", re.IGNORECASE)
 _COMMENTS = re.compile(r"(#(?!\S*[\t;, ]+\d[\d.,eE+-]*\r?$).*\n)*", re.MULTILINE)
 _GROUPED = re.compile(r"\s*[1-9]\d{0,2}(,\d{3})+\s*")
 _SPLIT_AT_GROUPS = re.compile(r".*[^\d,],[1-9]\d{0,2}(,\d{3})+|\d{1,3},0\d\d")
@@ -33,8 +35,8 @@ def counts_in_text(text: str) -> tuple[Floats, list[Any] | None]:
         lines = re.split(r"[\s,;]+", lines[0].strip(" \t,;"))
     if (counts := _numbers(lines)) is not None:
         return counts, None
-    if len(lines) > 1 and (counts := _numbers(lines[1:])) is not None:
-        return counts, None
+    if len(lines) > 1 and _numbers(lines[1:]) is not None:
+        return counts_in_table([(line,) for line in lines])
     refusals = []
     for rows in _tables(text, lines):
         try:
@@ -110,10 +112,12 @@ def counts_in_table(rows: Rows) -> tuple[Floats, list[Any] | None]:
     numeric = {at: column for at, column in numbers.items() if column is not None}
     is_header = _is_header(headings, numeric)
     at = _count_column(headings if is_header else [], numeric, columns)
+    if is_header and _number(first[at]) is None and _SPOILT_COUNT.fullmatch(str(first[at])):
+        raise _no_number([first[at]])
     counts = numeric[at] if is_header else np.append(_number(first[at]) or 0.0, numeric[at])
     _refuse_dotted_groups((*columns[at], first[at])[: len(counts)])
     others = [other for other in range(len(first)) if other != at]
-    named = [o for word in _NAME_HEADINGS[:5] for o in others if is_header and headings[o] == word]
+    named = [o for word in _NAME_HEADINGS for o in others if is_header and headings[o] == word]
     named += [other for other in others if other not in numeric] + others
     names = [*first[named[0] : named[0] + 1 - is_header], *columns[named[0]]] if named else None
     return counts, names
@@ -126,7 +130,7 @@ def _is_header(headings: list[str], numeric: dict[int, Floats]) -> bool:
         return True
     # pandas numbers the columns that have no name.
     numbered = [str(at) for at in range(len(headings))]
-    if headings[0] in ("", *_NAME_HEADINGS) and headings[1:] == numbered[:-1]:
+    if headings[0] in ("", *_NAME_HEADINGS, *_ID_HEADINGS) and headings[1:] == numbered[:-1]:
         return True
     falls = headings == numbered and 1 in numeric and (np.diff(numeric[1]) <= 0).all()
     return bool(falls and 0 not in numeric and numeric[1][0] > 1)
@@ -143,12 +147,16 @@ def _count_column(headings: list[str], numeric: dict[int, Floats], columns: Rows
             continue
         if 2 * sum(_number(cell) is None for cell in cells[:1000]) <= len(cells[:1000]):
             raise _no_number(cells)
-    found = [at for at, column in numeric.items() if at or not (np.diff(column) == 1).all()]
-    if len(found) > 1 and len(columns) > 2:
-        raise InputError("Several columns hold numbers. Add a header that calls one `count`.")
     if not numeric:
         raise _no_number(columns[-1])
-    return max(found or numeric)
+    offered = [at for at in numeric if not headings or headings[at] not in _ID_HEADINGS]
+    if not offered:
+        raise InputError("Its numbers are headed as ids or ranks. Give each token's count.")
+    found = [at for at in offered if not (np.diff(numeric[at]) == 1).all()] or offered[-1:]
+    # Tokens can be numbers, but none comes twice.
+    if len(found) > 1 and (len(columns) > 2 or len(set(columns[0])) < len(columns[0])):
+        raise InputError("Several columns hold numbers. Add a header that calls one `count`.")
+    return found[-1]
 
 
 def _numbers(cells: Sequence[Any]) -> Floats | None:

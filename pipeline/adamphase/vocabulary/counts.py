@@ -18,7 +18,8 @@ from adamphase.vocabulary.count_files import read_counts
 MOST_TOKENS = 10_000_000
 LEAST_FREQUENCY = 1e-30
 SIZE = Number("the vocabulary's size", 2, 2, MOST_TOKENS, whole=True)
-_IDS_FROM = 20
+_IDS_FROM, _TEXT_FROM = 20, 100_000
+_TOTALS = ("total", "grand total", "sum", "all")
 
 CountsLike: TypeAlias = ArrayLike | Mapping[Any, float] | os.PathLike[str]
 
@@ -76,11 +77,7 @@ def _checked(values: Any, names: Collection[Any] | None) -> Counts:
         )
     if np.count_nonzero(counts) < 2:
         raise InputError("Fewer than two tokens have a count above 0. Give a count for each token.")
-    if names is not None and _are_ids(counts):
-        raise InputError(
-            f"The counts are the numbers 0 to {len(counts) - 1}, so they are the tokens' ids. "
-            "Give how often each token occurs."
-        )
+    _refuse_lookalikes(counts, names)
     scaled = np.ldexp(counts, -np.frexp(counts.max())[1])
     frequencies = scaled / np.sort(scaled).sum()  # sorted, so that their order changes no bit
     if (least := frequencies.min(where=counts > 0, initial=1.0)) < LEAST_FREQUENCY:
@@ -123,7 +120,23 @@ def _refuse_many(size: int) -> None:
         )
 
 
-def _are_ids(counts: Floats) -> bool:
-    """As in a tokenizer's vocab.json."""
-    size = len(counts)
-    return size >= _IDS_FROM and counts.max() == size - 1 and len(np.unique(counts)) == size
+def _refuse_lookalikes(counts: Floats, names: Collection[Any] | None) -> None:
+    """A tokenizer's vocab.json, a text's ids and a total would each give a plausible forecast."""
+    size, largest = len(counts), counts.max()
+    if names is None:
+        # The commonest of that many tokens would stand far higher above the mean.
+        if size >= _TEXT_FROM and 50 < largest < size and largest < 100 * counts.mean():
+            raise InputError(
+                f"These {size:,} numbers, none above {largest:,.0f}, look like a text's token ids. "
+                "Count them, as with numpy.bincount(ids). If they are counts, divide them by "
+                "their sum."
+            )
+    elif size >= _IDS_FROM and largest == size - 1 and len(np.unique(counts)) == size:
+        raise InputError(
+            f"The counts are the numbers 0 to {size - 1}, so they are the tokens' ids. "
+            "Give how often each token occurs."
+        )
+    elif np.isclose((counts / largest).sum(), 2, rtol=1e-3):
+        name = str(list(names)[counts.argmax()])
+        if name.lower().strip(" :") in _TOTALS:
+            raise InputError(f"{name!r} is the sum of the other counts. Remove it.")
