@@ -279,3 +279,15 @@ def test_counts_come_as_a_tensor():
 def test_bad_input_is_refused(counts, settings, message):
     with pytest.raises(adamphase.InputError, match=message):
         adamphase.tokens(counts, **{"batch": 8} | settings)
+
+
+def test_a_short_sample_gets_no_all_clear():
+    zipf = 1 / np.arange(1, 50258)
+    short, long = np.random.default_rng(0).multinomial([10**4, 10**6], zipf / zipf.sum())
+    forecast = adamphase.tokens(short, batch=1024, beta2=0.95)
+    text = " ".join(str(forecast).split())
+    assert forecast.excess_loss < forecast.target
+    assert "nothing to fix" not in text
+    assert "only 10,000, and v remembers 20,480" in text
+    assert "sample" not in str(adamphase.tokens(long, batch=1024, beta2=0.95, target=0.01))
+    assert "nothing to fix" in str(adamphase.tokens(zipf, batch=524288, beta2=0.95))

@@ -28,7 +28,9 @@ CountsLike: TypeAlias = ArrayLike | Mapping[Any, float] | os.PathLike[str]
 class Counts:
     frequencies: Floats
     """They sum to 1."""
-    names: Collection[Any] | None = None
+    names: Collection[Any] | None
+    once: int
+    """How many tokens were counted just once. Many of them are the sign of a short sample."""
 
     @classmethod
     def of(cls, given: CountsLike) -> "Counts":
@@ -78,6 +80,7 @@ def _checked(values: Any, names: Collection[Any] | None) -> Counts:
     if np.count_nonzero(counts) < 2:
         raise InputError("Fewer than two tokens have a count above 0. Give a count for each token.")
     _refuse_lookalikes(counts, names)
+    once = 0 if ((counts > 0) & (counts < 1)).any() else int(np.count_nonzero(counts == 1))
     scaled = np.ldexp(counts, -np.frexp(counts.max())[1])
     frequencies = scaled / np.sort(scaled).sum()  # sorted, so that their order changes no bit
     if (least := frequencies.min(where=counts > 0, initial=1.0)) < LEAST_FREQUENCY:
@@ -85,7 +88,7 @@ def _checked(values: Any, names: Collection[Any] | None) -> Counts:
             f"A token has the frequency {least:.3g}, and the limit is {LEAST_FREQUENCY:g}. Set "
             "such counts to 0."
         )
-    return Counts(frequencies, names)
+    return Counts(frequencies, names, once)
 
 
 def _numbers(values: Any) -> Floats:

@@ -18,6 +18,8 @@ from adamphase.vocabulary.softmax import Settled, settle
 if TYPE_CHECKING:
     import pandas as pd
 
+_SAMPLE_MEMORIES = 10
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TokenForecast:
@@ -74,9 +76,8 @@ class TokenForecast:
         )
 
     def __str__(self) -> str:
-        return "\n".join(
-            [textwrap.fill(self._finding(), 96), *self._advice(), textwrap.fill(LIMITS, 96)]
-        )
+        lines = [self._finding(), *self._advice(), self._doubt(), LIMITS]
+        return "\n".join(textwrap.fill(line, 96) for line in lines if line)
 
     def _finding(self) -> str:
         text = (
@@ -94,7 +95,8 @@ class TokenForecast:
 
     def _advice(self) -> list[str]:
         if not self.remedies:
-            return [f"That is under the target of {self.target:g} nats: there is nothing to fix."]
+            outcome = "" if self._doubt() else ": there is nothing to fix"
+            return [f"That is under the target of {self.target:g} nats{outcome}."]
         lines = [f"The least change of one setting that brings it under {self.target:g} nats:"]
         for name, remedy in self.remedies.items():
             if remedy.value is None:
@@ -102,6 +104,17 @@ class TokenForecast:
             else:
                 lines.append(f"  {name}={remedy.value:.15g} leaves {remedy.excess_loss:.3g}")
         return lines
+
+    def _doubt(self) -> str:
+        """A sample misses about as much probability as it gives the tokens that it holds once."""
+        least, memory = self._pools.frequencies[0], self.batch / (1 - self.beta2)
+        if self._counts.once * least <= self.target or _SAMPLE_MEMORIES * memory * least <= 1:
+            return ""
+        return (
+            f"But the counts add up to only {1 / least:,.0f}, and v remembers {memory:,.0f} "
+            "tokens. If they are from a sample, it misses the rare tokens and the loss can be far "
+            f"larger: count {_SAMPLE_MEMORIES * memory:,.0f} tokens or more."
+        )
 
 
 def _their(count: int) -> str:
