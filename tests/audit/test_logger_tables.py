@@ -61,6 +61,7 @@ THINNED = {
     "global step": PLAIN.assign(_step=STEPS, **{"train/global_step": 10 * STEPS}),
     "unknown counter": PLAIN.assign(t=10 * STEPS),
     "batches of each epoch": PLAIN.assign(batch_idx=STEPS % 100 * 10),
+    "unknown counter of each epoch": PLAIN.assign(i=STEPS % 100 * 10),
     "even index": PLAIN.set_axis(pd.RangeIndex(0, 6000, 10)),
     "uneven index": PLAIN.set_axis(STEPS**2),
     "steps as index": PLAIN.assign(step=10 * STEPS).set_index("step"),
@@ -265,3 +266,45 @@ def test_the_state_of_the_hugging_face_trainer(tmp_path):
             check(source)
     for source in sources(history.assign(grad=A)):
         assert_judged_as(source, {"grad": A})
+
+
+@pytest.mark.parametrize("other", [(B > 1) * 1, STEPS / 7, 100 + STEPS**2 % 7])
+def test_a_flag_or_a_clock_gets_no_verdict(stored, other):
+    table = stored(pd.DataFrame({"other": other, "a": NOISE}))
+    assert judged(table) == ["a"]
+    assert judged(table, columns=["other", "a"]) == ["other", "a"]
+
+
+def test_whole_numbers_with_a_late_spike_are_a_gradient():
+    spiky = np.r_[np.arange(1500) % 3, -900]
+    assert judged(pd.DataFrame({"spiky": spiky, "a": np.resize(A, 1501)})) == ["spiky", "a"]
+
+
+@pytest.mark.parametrize(
+    "counter", [{"t": 10 * STEPS}, {"index": 10 * STEPS}, {"step": 10 * STEPS[:, None]}]
+)
+def test_any_counter_shows_that_arrays_are_thinned(counter):
+    found = check(counter | {"g": A}).coordinates
+    assert found[["parameter", "verdict"]].to_numpy().tolist() == [["g", "undecided"]]
+
+
+@pytest.mark.parametrize("names", [["a"], ["a", "b"]])
+def test_rows_of_blanks_are_missing_steps(tmp_path, names):
+    table = pd.DataFrame(dict.fromkeys(names, A))
+    for kept, verdict in (STEPS % 3 > 0, "undecided"), (STEPS < 400, "follows"):
+        table[kept].reindex(STEPS).to_csv(tmp_path / "log.csv", index=False)
+        assert set(check(tmp_path / "log.csv").coordinates["verdict"]) == {verdict}
+
+
+def test_numbers_in_another_form_are_not_passed_over_as_text(tmp_path):
+    table = pd.DataFrame({"step": STEPS, "a": A})
+    assert_judged_as(table.assign(b=B.astype(object)), {"a": A, "b": B})
+    lists = table.assign(b=list(np.c_[B, B]))
+    lists.to_parquet(tmp_path / "log.parquet")
+    for source in lists, tmp_path / "log.parquet", table.assign(b=B.astype(str)):
+        with pytest.raises(InputError, match=r"Column 'b' .* not numbers"):
+            check(source)
+
+
+def test_a_bias_may_have_fewer_steps_than_its_weight():
+    assert judged({"fc.weight": np.c_[A, B], "fc.bias": A[:400]}) == ["fc.weight"] * 2 + ["fc.bias"]

@@ -200,6 +200,10 @@ def test_a_first_row_of_whole_numbers_can_be_a_step(saved):
     assert means(saved("a,b\n0,1\n" + "0.5,1\n" * 199)) == pytest.approx([0.4975, 1])
 
 
+def test_a_huge_first_step_in_decimals_is_read_as_the_message_promises(saved):
+    assert means(saved("a\n500.0\n" + "0.5\n" * 199)) == pytest.approx([2.9975])
+
+
 @pytest.mark.parametrize("cut", ["7.25e-0", "7.25", "7"])
 def test_a_last_number_cut_before_its_exponent(saved, cut):
     text = pd.DataFrame(SMALL, columns=["a", "b"]).to_csv(index=False) + "1e-05,"

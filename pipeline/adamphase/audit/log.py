@@ -87,6 +87,8 @@ class Log:
     """Those taken for metrics, since they never change sign."""
     with_blanks: list[str] = field(default_factory=list)
     """Gradients that have a value in only some rows."""
+    blank_rows: int = 0
+    """Rows of a text file without any value, which is how pandas saves a step of NaN."""
     _spool: IO[bytes] | None = None
 
     def name_coordinates(self, parameter: str, indices: Sequence[int]) -> Ints:

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from adamphase.audit.log import Log, Matrix, Track
 from adamphase.audit.readers.selection import Selection
 from adamphase.audit.readers.snapshots import refuse_one_step, refuse_state
-from adamphase.audit.readers.steps import note_missing_steps, pace_of
+from adamphase.audit.readers.steps import HEAD_ROWS, counts_steadily, note_missing_steps, pace_of
 from adamphase.errors import InputError
 
 
@@ -98,7 +98,16 @@ def _add_named(log: Log, names: Sequence[str], load: Callable[[str], Matrix]) ->
     openers = {number: load(names[number]) for number in selection.gradients}
     if not log.wanted:
         refuse_one_step(log.name, {names[n]: opener().shape for n, opener in openers.items()})
-    counters = {names[number]: load(names[number])() for number in selection.steps}
+    counting = [
+        n
+        for n, name in enumerate(selection.names)
+        if (n in openers or name.is_row_number)
+        and not selection.is_insisted_on(n)
+        and _counts(openers.get(n) or load(name.text))
+    ]
+    log.left_out += [names[n] for n in counting if openers.pop(n, None)]
+    others = [n for n in counting if not selection.names[n].is_tally]
+    counters = {names[n]: load(names[n])().squeeze() for n in [*selection.steps, *others]}
     paces = []
     for number, opener in openers.items():
         name, track = names[number], _track(log, names[number], opener)
@@ -113,9 +122,19 @@ def _add_named(log: Log, names: Sequence[str], load: Callable[[str], Matrix]) ->
                 track = replace(track, is_thinned=pace.is_thinned)
                 break
         _add(log, name, track)
-    if log.one_signed and not log.indices:
+    if (log.one_signed or counting) and not log.indices:
         raise selection.no_gradients()
     note_missing_steps(log, paces)
+
+
+def _counts(opener: Matrix) -> bool:
+    array = opener()
+    is_series = array.ndim == 1 and array.dtype.kind in "fiu" and len(array) > 1
+    return (
+        is_series
+        and float(array[1]).is_integer()
+        and bool(counts_steadily(array[:HEAD_ROWS].astype(np.float64)))
+    )
 
 
 def _track(log: Log, name: str, opener: Matrix) -> Track:

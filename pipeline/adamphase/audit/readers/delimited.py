@@ -14,6 +14,7 @@ import numpy as np
 from adamphase.arrays import Floats, Ints
 from adamphase.audit.log import LARGEST_GRADIENT, Log, first_unusable, unusable
 from adamphase.audit.readers.layout import (
+    WHOLE,
     Layout,
     Line,
     filled_lines,
@@ -38,14 +39,15 @@ _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 def read_delimited(log: Log, path: Path) -> None:
     try:
         with path.open(encoding="utf-8-sig") as file:
-            lines = filled_lines(file)
+            blank_rows: list[int] = []
+            lines = filled_lines(file, blank_rows)
             sample = list(islice(lines, _SAMPLE_LINES))
             if not sample:
                 return
             separator = find_separator(log, sample)
             layout = read_layout(log, sample, separator)
             selection = Selection(log, layout.names, layout.whole, layout.text)
-            parser = _Parser(log.name, separator, layout, selection)
+            parser = _Parser(log, separator, layout, selection, blank_rows)
             body = chain(sample[layout.start :], lines)
             chunks = parser.chunks(line for line in body if not line.text.startswith("# "))
             add_table(log, selection, chunks, parser.blank_error)
@@ -58,10 +60,11 @@ def read_delimited(log: Log, path: Path) -> None:
 
 @dataclass
 class _Parser:
-    name: str
+    log: Log
     separator: str | None
     layout: Layout
     selection: Selection
+    blank_rows: list[int]
 
     def __post_init__(self) -> None:
         self.names, self.read = self.layout.names, self.selection.read
@@ -81,6 +84,8 @@ class _Parser:
             yield values
         self._refuse_ambiguous_marks()
         if rows > _FEWEST_ROWS:
+            inner = range(ends.first_line.number, ends.last_line.number)
+            self.log.blank_rows = sum(number in inner for number in self.blank_rows)
             self._refuse_doubtful_header(ends)
             self._refuse_cut_number(ends)
 
@@ -102,14 +107,16 @@ class _Parser:
         at = np.searchsorted(self.read, self.selection.gradients)
         sizes, peaks = np.abs(ends.first[at]), ends.peak[at]
         stands_out = sizes > _STANDS_OUT * peaks
-        is_whole = not (sizes % 1).any()
         do_all = (stands_out | (sizes == 0)).all()
-        are_labels = (do_all and is_whole) if self.layout.has_header else (do_all or is_whole)
+        if self.layout.has_header:
+            are_labels = do_all and all(WHOLE.fullmatch(cells[n]) for n in self.selection.gradients)
+        else:
+            are_labels = do_all or not (sizes % 1).any()
         if are_labels and (stands_out & (peaks > 0)).any():
             raise InputError(
-                f"{self.name}, line {ends.first_line.number} ({listed(cells)}) is far larger than "
-                "all below it, so it could be a header of numbers or the first step. Give the file "
-                "one header line, with a letter in each name, and the first step as decimals."
+                f"{self.log.name}, line {ends.first_line.number} ({listed(cells)}) is far larger "
+                "than all below it, so it could be a header of numbers or the first step. Give the "
+                "file one header line, with a letter in each name, and the first step as decimals."
             )
 
     def _refuse_cut_number(self, ends: "_Ends") -> None:
@@ -158,7 +165,7 @@ class _Parser:
         cells = split(line.text, self.separator)
         if any(cells[len(self.names) :]) or len(cells) <= self.read[-1]:
             raise InputError(
-                f"{self.name}, line {line.number} has {len(cells)} cells where the other lines "
+                f"{self.log.name}, line {line.number} has {len(cells)} cells where the other lines "
                 f"have {len(self.names)}: {line.text.strip()!r:.60}. Correct or remove it."
             )
         return [self._value(cells[column], line, column) for column in self.read]
@@ -191,7 +198,7 @@ class _Parser:
         )
 
     def _place(self, line: int, column: int) -> str:
-        return f"{self.name}, line {line}, column {self.names[column]!r}"
+        return f"{self.log.name}, line {line}, column {self.names[column]!r}"
 
 
 class _Ends:

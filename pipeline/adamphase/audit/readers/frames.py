@@ -12,15 +12,19 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from adamphase.audit.log import Log, unusable
+from adamphase.audit.readers.layout import number_in
 from adamphase.audit.readers.names import INDEX, Name
 from adamphase.audit.readers.selection import Selection
 from adamphase.audit.readers.tables import BlankError, add_table
 from adamphase.errors import InputError
 
 _BATCH_VALUES = 2**21
+_WRAPPED = "c"
+"""The kind of numbers that are not plain. They could be gradients, so they are not passed over."""
 
 
 def add_frame(log: Log, frame: pd.DataFrame) -> None:
+    frame = frame.infer_objects()
     names = [str(name) for name in frame.columns]
     levels = [n for n, name in enumerate(frame.index.names) if _index_name(name) != INDEX]
     index = frame.index.get_level_values(levels[0]) if levels else frame.index
@@ -28,7 +32,10 @@ def add_frame(log: Log, frame: pd.DataFrame) -> None:
     has_index = is_numbered or bool(levels)
     types = [*frame.dtypes, *[index.dtype] * has_index]
     names += [_index_name(index.name)] * has_index
-    selection = _selection(log, names, types, [kind.kind for kind in types])
+    kinds = [kind.kind for kind in types]
+    for n, kind in enumerate(kinds[: frame.shape[1]]):
+        kinds[n] = _WRAPPED if kind == "O" and _wraps_numbers(frame.iloc[:, n]) else kind
+    selection = _selection(log, names, types, kinds)
     read = [number for number in selection.read if number < frame.shape[1]]
     rows = _BATCH_VALUES // (len(read) + 1)
 
@@ -87,16 +94,26 @@ def _index_name(name: object) -> str:
     return str(name) if Name(str(name)).is_step else INDEX
 
 
+def _wraps_numbers(column: "pd.Series[Any]") -> bool:
+    """Whether it holds tensors, lists or numbers as text."""
+    cell = next(iter(column.dropna()), None)
+    if isinstance(cell, str):
+        return number_in(cell) is not None
+    return isinstance(cell, list | tuple) or (hasattr(cell, "__float__") and type(cell) is not bool)
+
+
 def _kind(kind: pa.DataType) -> str:
+    if pa.types.is_nested(kind) or pa.types.is_decimal(kind):
+        return _WRAPPED
     return "i" if pa.types.is_integer(kind) else "f" if pa.types.is_floating(kind) else "O"
 
 
 def _selection(log: Log, names: list[str], types: list[Any], kinds: list[str]) -> Selection:
     """`kinds` are numpy's letters for the `types`."""
     whole = {number for number, kind in enumerate(kinds) if kind in "iu"}
-    text = {number for number, kind in enumerate(kinds) if kind not in "fiu"}
+    text = {number for number, kind in enumerate(kinds) if kind not in "fiu" + _WRAPPED}
     selection = Selection(log, names, whole, text)
-    for number in sorted(text.intersection(selection.read)):
+    for number in (n for n in selection.read if kinds[n] not in "fiu"):
         raise InputError(
             f"Column {names[number]!r} of {log.name} holds {types[number]}, not numbers. Give "
             "each coordinate a numeric column, and remove the others or name the gradients with "

@@ -15,7 +15,7 @@ _QUOTED = re.compile(r'"[^"]*"')
 _COMMA_NUMBER = re.compile(r"[+-]?\d+(,\d+)?(e[+-]?\d+)?", re.IGNORECASE)
 _MISSING = re.compile(r"#?n/?a|null|none|[+-]?(nan|inf)|-|#.+[!?]", re.IGNORECASE)
 _FRACTION = re.compile(r"(?P<word>.* \(?)?\W?\d+[^\w\s]\d+\W*")
-_WHOLE = re.compile(r"\d+")
+WHOLE = re.compile(r"\d+")
 _OPEN_QUOTE = re.compile(r'(^|[,;|\s])"[^"]*$')
 _LONGEST_CELL_LINES = 100
 _SPELLING = str.maketrans({",": ".", "\N{MINUS SIGN}": "-", "_": "?"})
@@ -36,8 +36,11 @@ class Layout(NamedTuple):
     text: set[int]
 
 
-def filled_lines(texts: Iterable[str]) -> Iterator[Line]:
-    """The lines that hold something. A line break between quotes ends none."""
+def filled_lines(texts: Iterable[str], blank_rows: list[int]) -> Iterator[Line]:
+    """The lines that hold something. A line break between quotes ends none.
+
+    The numbers of lines that have cells, but only blank ones, are added to `blank_rows`.
+    """
     numbered = enumerate(texts, 1)
     for number, text in numbered:
         if '"' in text and text.count('"') % 2 and _OPEN_QUOTE.search(text.replace('""', "")):
@@ -47,6 +50,8 @@ def filled_lines(texts: Iterable[str]) -> Iterator[Line]:
                     break
         if text.strip(' \t\n,;|"'):
             yield Line(number, text)
+        elif text.strip(" \n"):
+            blank_rows.append(number)
 
 
 def find_separator(log: Log, sample: Sequence[Line]) -> str | None:
@@ -101,7 +106,7 @@ def read_layout(log: Log, sample: Sequence[Line], separator: str | None) -> Layo
     layout = Layout([], start, bool(head), set(), set())
     for column, name in enumerate(head or [""] * width):
         cells = [row[column] for row in rows[start:] if column < len(row) and row[column]]
-        if cells and all(map(_WHOLE.fullmatch, cells)):
+        if cells and all(map(WHOLE.fullmatch, cells)):
             layout.whole.add(column)
         if cells and not any(re.search(r"\d", cell) or _MISSING.fullmatch(cell) for cell in cells):
             layout.text.add(column)
@@ -159,11 +164,11 @@ def _is_numbered_header(rows: Sequence[list[str]], start: int, width: int) -> bo
     values = [other[column] for other in below for column in labels if column < len(other)]
     values = [cell for cell in values if number_in(cell)]
     return (
-        all(map(_WHOLE.fullmatch, labels.values()))
+        all(map(WHOLE.fullmatch, labels.values()))
         and len(set(labels.values())) == len(labels)
         # Only among many different fractions is a whole number unlikely to be a value.
         and len(set(values)) > len(values) / 2
-        and not any(_WHOLE.fullmatch(cell.lstrip("+-")) for cell in values)
+        and not any(WHOLE.fullmatch(cell.lstrip("+-")) for cell in values)
     )
 
 

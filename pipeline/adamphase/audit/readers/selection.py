@@ -43,7 +43,7 @@ class Selection:
         self.row_numbers = [
             n
             for n in sorted(spare, key=lambda n: (names[n] == INDEX, n))
-            if not steps and (named[n].is_row_number or not self._is_known(n))
+            if not steps and (named[n].is_row_number or self.is_unknown(n))
         ]
         """Those that show missing steps, if they turn out to count."""
         minima = {n: places.get(names[n].lower() + _RANGE_ENDS[0]) for n in self.gradients}
@@ -58,9 +58,9 @@ class Selection:
     def is_insisted_on(self, column: int) -> bool:
         return self.names[column].text in self._log.wanted
 
-    def _is_known(self, column: int) -> bool:
+    def is_unknown(self, column: int) -> bool:
         name = self.names[column]
-        return name.is_label or name.is_metric or name.suggests_metric
+        return not (name.is_label or name.is_metric or name.suggests_metric)
 
     def _may_be_gradient(self, column: int) -> bool:
         name = self.names[column]

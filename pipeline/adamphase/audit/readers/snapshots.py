@@ -50,6 +50,8 @@ def _is_state(source: object) -> bool:
 def refuse_one_step(name: str, shapes: Mapping[str, tuple[int, ...]]) -> None:
     """Raise for tensors in their parameters' own shapes, which stacking steps would not give."""
     own = [shape for key, shape in shapes.items() if key.endswith(("weight", "bias")) and shape]
-    ranks = {min(len(shape), 2) for shape in own}
-    if ranks == {1, 2} and len({shape[0] for shape in own}) > 1:
+    sizes = {size for shape in own if len(shape) > 1 for size in shape}
+    # A bias is as long as a side of its weight.
+    has_bias = any(len(shape) == 1 and shape[0] in sizes for shape in own)
+    if has_bias and len({shape[0] for shape in own}) > 1:
         raise snapshot_error(name, "a model's weights or gradients")

@@ -13,6 +13,8 @@ from adamphase.errors import InputError
 
 _MOST_MISSING = 0.01
 """The share of steps that a replay does without, such as those that a loss scaler skips."""
+HEAD_ROWS = 1000
+"""Of a column, to tell what it holds."""
 _FEWEST_ROWS = 10
 _MOSTLY = 0.8
 
@@ -42,9 +44,19 @@ def counts_steadily(head: Floats) -> Bools:
     return np.asarray((head == np.floor(head)).all(0) & is_steady & (len(head) >= _FEWEST_ROWS))
 
 
+def keeps_books(head: Floats) -> Bools:
+    """Marks the columns that begin like a flag, a count or a clock."""
+    marks = np.asarray((head >= 0).all(0))
+    head = head[:, marks]
+    is_count = (head == np.floor(head)).all(0) & (head != head[0]).any(0)
+    marks[marks] = is_count | (head[1:] > head[:-1]).all(0)
+    return marks
+
+
 def mostly_rises(head: Floats) -> bool:
     """As the number of a batch does, which starts again in each epoch."""
-    return bool((np.diff(head) > 0).sum() > _MOSTLY * len(head))
+    is_whole = not (head > np.floor(head)).any()
+    return is_whole and bool((np.diff(head) > 0).sum() > _MOSTLY * len(head))
 
 
 def pace_of(

@@ -13,15 +13,16 @@ from adamphase.audit.log import Log, Matrix, Track
 from adamphase.audit.readers.blanks import blank_patterns, without_blanks
 from adamphase.audit.readers.selection import Selection
 from adamphase.audit.readers.steps import (
+    HEAD_ROWS,
     Pace,
     counts_steadily,
+    keeps_books,
     mostly_rises,
     note_missing_steps,
     pace_of,
 )
 from adamphase.errors import InputError
 
-_HEAD_ROWS = 1000
 _ROW_NUMBER = "the row number"
 
 BlankError = Callable[[int, int], InputError]
@@ -57,16 +58,19 @@ class _Table:
     blank_error: BlankError
 
     def add(self, has_blanks: bool) -> None:
-        head = self.matrix()[:_HEAD_ROWS]
+        head = self.matrix()[:HEAD_ROWS]
         steady = set(np.compress(counts_steadily(head), self.selection.read).tolist())
         counting = [n for n in self.selection.gradients if n in steady and self._may_count(n)]
         self.log.left_out += map(self._name, counting)
-        gradients = self._true_gradients(sorted(set(self.selection.gradients) - set(counting)))
+        offered = sorted(set(self.selection.gradients) - set(counting))
+        gradients = self._without_bookkeeping(self._true_gradients(offered), head)
         if not gradients:
             raise self.selection.no_gradients()
         self._counters = [*self.selection.steps, *counting]
         self._counters.sort(key=lambda n: self.selection.names[n].is_tally and n in counting)
-        self._loose = [n for n in self.selection.row_numbers if mostly_rises(head[:, self._at(n)])]
+        spare = [] if self.selection.steps else sorted(set(offered) - set(gradients))
+        loose = [*filter(self.selection.is_unknown, spare), *self.selection.row_numbers]
+        self._loose = [n for n in loose if mostly_rises(head[:, self._at(n)])]
 
         positions = {n: self.log.name_coordinates(self._name(n), [0])[0] for n in gradients}
         alike = defaultdict(list)
@@ -115,6 +119,17 @@ class _Table:
             dropped += [n for n, low, high in ranges if not selection.keeps(n, low, high)]
         return sorted(set(columns) - set(dropped))
 
+    def _without_bookkeeping(self, columns: list[int], head: Floats) -> list[int]:
+        """Adam would follow a flag or a clock, and so pass a log of undecided gradients."""
+        marked = set(np.compress(keeps_books(head), self.selection.read).tolist())
+        odd = [n for n in columns if n in marked and not self.selection.names[n].suggests_gradient]
+        if self.log.wanted or len(odd) in (0, len(columns)):
+            return columns
+        lowest, _ = self._track(odd, np.array(odd)).extremes()
+        dropped = np.compress(lowest >= 0, odd).tolist()
+        self.log.one_signed += map(self._name, dropped)
+        return sorted(set(columns) - set(dropped))
+
     def _averages(self) -> list[int]:
         """W&B's series that differ from their minimum: each row joins several steps or runs."""
         minima = self.selection.minima
@@ -136,7 +151,7 @@ class _Table:
 
     def _pace(self, beside: int | None, has_blanks: bool) -> Pace:
         """By the best counter that has a value wherever that gradient has."""
-        pace = Pace(_ROW_NUMBER, 1, 1)
+        pace = Pace(_ROW_NUMBER, 1 + self.log.blank_rows / len(self.matrix()), self.log.stride)
         for counter in [*self._counters, *self._loose]:
             if has_blanks and any(np.isnan(part).any() for part in self._filled(counter, beside)):
                 continue
