@@ -172,3 +172,11 @@ def test_a_missing_or_huge_file_is_refused_unread(tmp_path):
         file.truncate(10**9)
     with pytest.raises(InputError, match="limit is 200,000,000"):
         Counts.of(tmp_path / "ids.bin")
+
+
+@pytest.mark.parametrize("title", ["Token counts\n", "Counts, 2024\n\nby word;;\r\n", "counts\n"])
+@pytest.mark.parametrize("separator", ",;\t")
+def test_a_title_above_the_header(tmp_path, title, separator):
+    table = frame(AWKWARD).rename(columns=str.title).to_csv(sep=separator, index=False)
+    (tmp_path / "counts").write_text(title + table, encoding="utf-8")
+    assert read(tmp_path / "counts") == AWKWARD

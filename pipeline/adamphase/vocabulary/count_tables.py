@@ -20,6 +20,12 @@ _NAME_HEADINGS = ("token", "tokens", "word", "words", "name")
 _ID_HEADINGS = ("token_id", "id", "ids", "index", "rank")
 _SPOILT_COUNT = re.compile(r"|-|n/?a|null|none|#.+[!?]|(.*\W)?\d.*", re.IGNORECASE)
 _COMMENTS = re.compile(r"(#(?!\S*[\t;, ]+\d[\d.,eE+-]*\r?$).*\n)*", re.MULTILINE)
+# Up to five lines above a header, which has a heading of counts and no digit.
+_TITLE = re.compile(
+    rf"(.*\n){{1,5}}(?=([^\d\n]*[\t;, ])?(\"?)({_COUNT_HEADINGS.replace(' ', '|')})\3"
+    r"([\t;, ][^\d\n]*)?\r?\n)",
+    re.IGNORECASE,
+)
 _GROUPED = re.compile(r"\s*[1-9]\d{0,2}(,\d{3})+\s*")
 _SPLIT_AT_GROUPS = re.compile(r".*[^\d,],[1-9]\d{0,2}(,\d{3})+|\d{1,3},0\d\d")
 _DOTTED = re.compile(r"[1-9]\d{0,2}(\.\d{3})*|0")
@@ -27,7 +33,8 @@ _DOTTED = re.compile(r"[1-9]\d{0,2}(\.\d{3})*|0")
 
 def counts_in_text(text: str) -> tuple[Floats, list[Any] | None]:
     text = text if "\n" in text else text.replace("\r", "\n")
-    text = text[len(comments[0]) :] if (comments := _COMMENTS.match(text)) else text
+    for above in _COMMENTS, _TITLE:
+        text = text[len(found[0]) :] if (found := above.match(text)) else text
     lines = [line for line in text.replace("\r\n", "\n").split("\n") if line.strip(" \t;,")]
     if not lines:
         raise InputError("It is empty. Write a count on each line.")
