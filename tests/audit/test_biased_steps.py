@@ -94,6 +94,58 @@ def test_one_huge_early_value_gives_no_all_clear(tmp_path, words, huge):
     assert exit_code(tmp_path, gradients, *words.split()) in (1, 3)
 
 
+@pytest.mark.parametrize("length", [200, 2000])
+@pytest.mark.parametrize("spike", [9.0, 20.0])
+def test_bursts_that_fill_whole_blocks_give_no_all_clear(tmp_path, capsys, length, spike):
+    gradients = np.repeat(np.where(np.random.default_rng(0).random(100) < 0.1, spike, -1), length)
+    assert exit_code(tmp_path, gradients, "--json") == 3
+    answer = json.loads(capsys.readouterr().out)
+    row = answer["coordinates"][1]
+    assert row["bias_high"] < 0.1 < -row["drift_gap"]
+    assert (answer["leaning"], answer["unresolved"]) == (1, 1)
+
+
+def test_a_clear_drift_against_the_mean_gives_no_all_clear_though_the_bias_is_small():
+    assert adamphase.drift(C=300, delta=0.05) < 0
+    rng = np.random.default_rng(0)
+    spiky = np.where(rng.random(1_000_000) < 1.05 / 301, 300, -1.0)
+    found = adamphase.check({"steady": rng.normal(0.5, 1, len(spiky)), "spiky": spiky})
+    assert found.coordinates["bias_high"].max() < 0.1
+    assert list(found.leaning["parameter"]) == [found.ranked["parameter"].iloc[0]] == ["spiky"]
+    assert found.outcome == "undecided"
+    assert "at odds with the mean" in " ".join(str(found).split())
+
+
+def test_a_coordinate_that_went_quiet_before_the_window_does_not_lean():
+    gradients = np.random.default_rng(0).normal(0.5, 1, (3000, 2))
+    gradients[990:, 1] = 0
+    found = adamphase.check(gradients, start=1000)
+    assert (found.outcome, len(found.leaning)) == ("clear", 0)
+
+
+@pytest.mark.parametrize(("beta1", "least"), [(0.9, 376), (0.99, 3256)])
+def test_a_log_too_short_for_any_bound_names_the_least_length(beta1, least):
+    gradients = np.random.default_rng(0).normal(1, 0.1, least)
+    short = adamphase.check(gradients[:-1], beta1=beta1, beta2=0.95)
+    assert short.outcome == "undecided"
+    assert f"takes at least {least:,}." in " ".join(str(short).split())
+    assert adamphase.check(gradients, beta1=beta1, beta2=0.95).outcome == "clear"
+
+
+def test_steps_that_the_type_distorts_give_no_all_clear(tmp_path):
+    falling = np.random.default_rng(0).normal(0.3, 1, 20_000) * np.repeat([1, 0.01], [5000, 15_000])
+    assert exit_code(tmp_path, falling, "start=15000") == 0
+    assert exit_code(tmp_path, falling, "start=15000", "dtype=bfloat16") == 3
+    found = adamphase.check(np.full(5000, 1e-3), dtype="float16", eps=1e-4)
+    assert found.outcome == "undecided"
+    assert "type distorts the steps" in " ".join(str(found).split())
+
+
+def test_the_headline_does_not_call_another_optimizer_adam():
+    found = adamphase.check(np.random.default_rng(0).normal(1, 1, 3000), optimizer="lion")
+    assert "Adam" not in str(found)
+
+
 def test_a_thinned_log_has_no_bias_and_gives_no_all_clear():
     steady = np.random.default_rng(0).normal(0.5, 1, 3000)
     found = adamphase.check(pd.DataFrame({"step": 50 * np.arange(3000), "a": steady}))

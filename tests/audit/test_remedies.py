@@ -76,3 +76,15 @@ def test_remedies_hold_for_the_type_and_the_rule_that_are_judged(gradients, sett
         (row,) = again.coordinates.itertuples()
         assert row.bias_high < 0.1 if remedy.goal == "bias" else row.drift_low > 0
         assert remedy.peak_step == pytest.approx(row.peak_step, rel=1e-4)
+
+
+def test_a_caveat_names_what_the_type_does_to_other_coordinates_under_a_remedy(gradients, found):
+    assert set(found.remedies["caveat"]) == {""}
+    small = np.random.default_rng(0).normal(0, 0.0007, len(gradients))
+    narrow = adamphase.check(np.c_[gradients[:, 0], small], beta2=0.95, eps=1e-4, dtype="float16")
+    assert not narrow.notes
+    remedy = narrow.remedies.set_index(["change", "goal"]).loc["beta2", "lasting"]
+    again = adamphase.check(small, beta2=remedy["value"], eps=1e-4, dtype="float16")
+    assert again.coordinates["rounding_factor"][0] > 1.5
+    assert "1 of 2 coordinates are larger than with float64" in remedy["caveat"]
+    assert "After the lasting remedy of beta2" in str(narrow)

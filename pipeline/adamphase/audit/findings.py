@@ -14,8 +14,6 @@ from adamphase.optimizers.stationary_form import StationaryForm
 from adamphase.stationary.exact.drift import law_drift
 
 _SWAMPED_SHARE = 0.1
-_SAFE_IN_FLOAT32 = 1e-15, 1e15
-"""The sizes of gradients whose v is far from both ends of the type's range."""
 
 
 def find(log: Log, track: Track, settings: Settings, miss_rate: float) -> Columns:
@@ -49,6 +47,7 @@ def find(log: Log, track: Track, settings: Settings, miss_rate: float) -> Column
         "drift_independent": independent,
         "drift_independent_error": error,
         "efficiency": evidence.efficiency,
+        "drift_gap": ratio(evidence.gap, seen.gradients.size, np.nan),
         "step_size": moves.size,
         "peak_step": moves.peak,
         "eps_share": settings.scaled_eps * evidence.gain,
@@ -79,9 +78,7 @@ def _is_swamped(track: Track, seen: Survey, settings: Settings) -> Bools:
 
 def _rounding_factor(track: Track, settings: Settings, size: Floats, rms: Floats) -> Floats:
     """The mean step size over what it is with float64 state."""
-    low, high = _SAFE_IN_FLOAT32
-    is_extreme = (rms > 0) & ((settings.lam * rms < low) | (settings.lam * rms > high))
-    if settings.is_narrow or (settings.dtype == "float32" and is_extreme.any()):
+    if settings.can_distort(rms):
         return ratio(size, replay_steps(track, settings.changed("dtype", "float64")).steps.size, 1)
     return np.ones_like(size)
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import accumulate, takewhile
+from itertools import accumulate, islice, takewhile
 
 import numpy as np
 
 from adamphase.arrays import Floats, Ints
-from adamphase.audit.bias import Sums, Tally, block_lengths
+from adamphase.audit.bias import FEWEST_BLOCKS, Sums, Tally, block_lengths
 from adamphase.audit.histogram import add_to_histogram, empty_histogram
 from adamphase.audit.intervals import BATCHES, Series
 from adamphase.audit.log import LARGEST_GRADIENT, Log, Track
@@ -77,6 +77,11 @@ def replay_steps(
         if with_bias:
             _add_blocks(bias, Sums(lengths[blocks, None, None], *(s[..., None] for s in sums)))
     return Replayed(totals.series(), np.asarray(momentum_total) / len(track.steps), bias)
+
+
+def steps_for_a_bound(beta1: float) -> int:
+    """A shorter log leaves every bias without an upper bound."""
+    return sum(islice(block_lengths(beta1), FEWEST_BLOCKS))
 
 
 @lru_cache(maxsize=4)

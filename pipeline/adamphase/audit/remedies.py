@@ -15,6 +15,7 @@ from adamphase.arrays import Bools, Columns, Floats, Ints
 from adamphase.audit.bias import FLAGGED_FROM, THRESHOLD, Tally
 from adamphase.audit.intervals import Interval, Series, interval
 from adamphase.audit.log import Track
+from adamphase.audit.notes import on_the_type
 from adamphase.audit.passes import replay_steps
 from adamphase.audit.settings import Settings
 from adamphase.audit.verdicts import ALARMS, WRONG_DRIFTS, Evidence, ratio
@@ -47,6 +48,8 @@ class Remedy:
     step_lost_elsewhere: float = np.nan
     peak_step: float = np.nan
     """The largest step of a flagged coordinate, in units of the learning rate."""
+    caveat: str = ""
+    """What the state's type then does to the steps, if that is notable."""
 
 
 @dataclass(frozen=True)
@@ -124,7 +127,14 @@ class Case:
             step_lost=float(np.median(here)),
             step_lost_elsewhere=float(np.median(elsewhere)) if len(elsewhere) else np.nan,
             peak_step=float(peak[: len(here)].max()),
+            caveat=self._caveat(goal, settings, at, size),
         )
+
+    def _caveat(self, goal: str, settings: Settings, at: Ints, size: Floats) -> str:
+        if not settings.can_distort(self.findings["rms_gradient"][at]):
+            return ""
+        unrounded = self._trial(goal, settings.changed("dtype", "float64"), at)[1]
+        return " ".join(on_the_type(settings, ratio(size, unrounded, 1), np.isnan(size)))
 
     def _by_loss_scale(self, by_eps: list[Remedy]) -> list[Remedy]:
         """A smaller loss scale does just what a larger eps does, until the state underflows."""

@@ -7,7 +7,7 @@ import pandas as pd
 
 from adamphase.audit.settings import Settings
 from adamphase.audit.summary import summary
-from adamphase.audit.verdicts import ALARMS, VERDICTS, is_unresolved
+from adamphase.audit.verdicts import ALARMS, VERDICTS, has_clear, is_leaning, is_unresolved
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,6 +38,11 @@ class Check:
         return self.coordinates[is_unresolved(self.coordinates)]
 
     @property
+    def leaning(self) -> pd.DataFrame:
+        """The unresolved coordinates whose drift is at odds with their mean gradient."""
+        return self.coordinates[is_leaning(self.coordinates)]
+
+    @property
     def outcome(self) -> Literal["alarm", "undecided", "clear"]:
         if len(self.flagged):
             return "alarm"
@@ -50,16 +55,17 @@ class Check:
         is_open, rank = is_unresolved(table), table["verdict"].map(VERDICTS.index)
         keys = table.assign(
             rank=rank.mask(is_open, VERDICTS.index("undecided")),
+            is_calm=~is_leaning(table),
             bias=-table["bias"].fillna(0).where(is_open | (table["verdict"] == "biased")),
         )
-        return table.loc[keys.sort_values(["rank", "bias", "steps_needed", "efficiency"]).index]
+        order = ["rank", "is_calm", "bias", "steps_needed", "efficiency"]
+        return table.loc[keys.sort_values(order).index]
 
     @property
     def parameters(self) -> pd.DataFrame:
         """For each parameter, its verdicts' counts, two medians and its largest bias."""
         table = self.coordinates
-        has_mean = (table["mean_low"] > 0) | (table["mean_high"] < 0)
-        is_decided = has_mean & (table["verdict"] != "undecided")
+        is_decided = has_clear(table, "mean") & (table["verdict"] != "undecided")
         table = table.assign(
             **{name: table["verdict"] == name for name in VERDICTS},
             efficiency=table["efficiency"].where(is_decided),

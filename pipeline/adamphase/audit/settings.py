@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from adamphase.arrays import Floats
 from adamphase.errors import InputError, unknown
 from adamphase.optimizers.presets import OPTIMIZER, Preset, preset
 from adamphase.optimizers.stationary_form import StationaryForm
@@ -23,6 +24,8 @@ STRIDE = Number("stride", 1, 1, 1e15, whole=True)
 _COMMON = (OPTIMIZER, LAM, DTYPE, EPS_INSIDE)
 _OPTIONS = ("false_alarms", "start", "stop", "columns", "stride")
 _BYPASS_THE_MOMENTS = ("lr", "weight_decay")
+_SAFE_IN_FLOAT32 = 1e-15, 1e15
+"""The sizes of gradients whose v is far from both ends of the type's range."""
 
 
 @dataclass(frozen=True)
@@ -86,6 +89,12 @@ class Settings:
     @property
     def fewest_steps(self) -> int:
         return max(FEWEST_STEPS, self.memory)
+
+    def can_distort(self, rms: Floats) -> bool:
+        """Whether the state's type can matter to gradients of these sizes."""
+        (low, high), sizes = _SAFE_IN_FLOAT32, self.lam * rms[rms > 0]
+        is_extreme = bool(((sizes < low) | (sizes > high)).any())
+        return self.is_narrow or (self.dtype == "float32" and is_extreme)
 
     def changed(self, name: str, value: Any) -> "Settings":
         if name not in dict(self.hyperparameters):

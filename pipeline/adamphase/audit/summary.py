@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from adamphase.audit.bias import THRESHOLD
+from adamphase.audit.passes import steps_for_a_bound
 from adamphase.audit.printing import Formats, printable, table, wrapped
 from adamphase.audit.remedies import REMAINING_GRADIENT
-from adamphase.audit.verdicts import ALARMS, VERDICTS, steps_to_resolve
+from adamphase.audit.verdicts import ALARMS, VERDICTS, is_distorted, is_leaning, steps_to_resolve
 
 if TYPE_CHECKING:
     from adamphase.audit.result import Check
@@ -45,11 +46,11 @@ COORDINATES: Formats = {
     "steps_needed": ("steps needed", _steps),
 }
 COORDINATES_KEY = (
-    "The drift is Adam's mean step in learning rates, and should have the sign of the mean "
+    "The drift is the mean step in learning rates, and should have the sign of the mean "
     "gradient. It is replayed in order, and also given for the same values drawn independently. "
-    "The bias is how far Adam's weighting shifts the mean gradient away from rare large values, "
+    "The bias is how far the denominator shifts the mean gradient away from rare large values, "
     f"as a share of the mean |g|; from {THRESHOLD} on it does harm. "
-    "'steps needed' is the length of log that would decide a coordinate, were its estimates true."
+    "'steps needed' is the length of log that would decide both signs, were the estimates true."
 )
 REMEDIES: Formats = {
     "group": ("group", str),
@@ -66,12 +67,14 @@ REMEDIES: Formats = {
 
 def headline(check: "Check") -> str:
     shares = ", ".join(f"{verdict} {count:,}" for verdict, count in check.counts.items() if count)
+    is_adam = all(each.preset.rule_name in ("adam", "adamw") for each in check.settings)
+    name = "Adam" if is_adam else "the optimizer"
     if check.outcome == "alarm":
-        return f"Alarm: Adam fails to follow the gradient on some coordinates ({shares})."
+        return f"Alarm: {name} fails to follow the gradient on some coordinates ({shares})."
     if check.outcome == "clear":
         return (
-            "No alarm: Adam follows the gradient wherever it has a clear mean, and elsewhere the "
-            f"bias of its steps is below {THRESHOLD} ({shares})."
+            f"No alarm: {name} follows the gradient wherever both signs are clear, and elsewhere "
+            f"the bias of its steps is below {THRESHOLD} ({shares})."
         )
     if not len(unresolved := check.unresolved):
         wait = check.coordinates["steps_needed"].min()
@@ -87,12 +90,30 @@ def headline(check: "Check") -> str:
         [
             f"Undecided: this log cannot rule out harm to {len(unresolved):,} of "
             f"{len(check.coordinates):,} coordinates ({shares}).",
-            *_what_would_decide(unresolved),
+            *_what_would_decide(check, unresolved),
         ]
     )
 
 
-def _what_would_decide(rows: pd.DataFrame) -> Iterator[str]:
+def _what_would_decide(check: "Check", rows: pd.DataFrame) -> Iterator[str]:
+    """Each coordinate counts under one of its reasons."""
+    if (which := is_distorted(rows)).any():
+        yield f"For {which.sum():,}, the state's type distorts the steps: see the notes."
+    rows = rows[~which]
+    if (which := is_leaning(rows) & ~(rows["bias_high"] >= THRESHOLD)).any():
+        yield (
+            f"For {which.sum():,}, the drift is at odds with the mean gradient. "
+            "Long bursts do that, and so does a trend: record for longer, or set start after the "
+            "first rapid descent."
+        )
+    rows = rows[~which]
+    least = rows["group"].map(lambda group: steps_for_a_bound(check.settings[group].beta1))
+    if (which := np.isinf(rows["bias_high"]) & (rows["steps"] < least)).any():
+        yield (
+            f"For {which.sum():,}, the steps are too few to bound the bias: that takes at least "
+            f"{least[which].max():,}."
+        )
+    rows = rows[~which]
     is_bounded, is_missing = np.isfinite(rows["bias_high"]), rows["bias_high"].isna()
     is_replayed = rows["drift"].notna()
     if is_bounded.any():
@@ -103,8 +124,8 @@ def _what_would_decide(rows: pd.DataFrame) -> Iterator[str]:
         )
     if count := (~is_bounded & ~is_missing).sum():
         yield (
-            f"For {count:,}, a few gradients outweigh all the others, or the steps are too few: "
-            "record for longer, or set start well after a huge early value."
+            f"For {count:,}, a few gradients outweigh all the others: record for longer, or set "
+            "start well after a huge early value, or after a unit has gone quiet."
         )
     if (which := is_missing & is_replayed).any():
         yield (
@@ -128,9 +149,10 @@ def conditions(check: "Check") -> Iterator[str]:
 
 def remedy_guide(check: "Check") -> Iterator[str]:
     goals = {
-        "sign": "is the least change that makes Adam follow these gradients' sign.",
+        "sign": "is the least change that makes the drift follow these gradients' sign.",
         "lasting": f"holds until training has cut the mean gradient to {REMAINING_GRADIENT:.0%}.",
-        "bias": f"is the least change that brings the bias below {THRESHOLD}.",
+        "bias": f"is the least change that brings the bias below {THRESHOLD}; a mean gradient "
+        "that is smaller than the bias left can still be opposed.",
     }
     shown = [f"'{goal}' {goals[goal]}" for goal in check.remedies["goal"].unique()]
     repair = " To repair a run, choose the goal that asks for most." * (len(shown) > 1)
@@ -144,6 +166,8 @@ def remedy_guide(check: "Check") -> Iterator[str]:
     )
     if check.remedies["value"].isna().any():
         yield "A row without a value: no such change helps, as far as a log of this length shows."
+    for row in check.remedies[check.remedies["caveat"] != ""].to_dict("records"):
+        yield "After the {goal} remedy of {change} in group {group}: {caveat}".format_map(row)
 
 
 def worst_parameters(check: "Check") -> pd.DataFrame:

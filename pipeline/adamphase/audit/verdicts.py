@@ -44,6 +44,11 @@ class Evidence:
         return ratio(self.drift.estimate, self.gain * self.mean.estimate, np.nan)
 
     @property
+    def gap(self) -> Floats:
+        """The mean gradient that would give momentum SGD this drift, less the true one."""
+        return ratio(self.drift.estimate, self.gain, np.nan) - self.mean.estimate
+
+    @property
     def follows(self) -> Bools:
         least = self.gain * self.mean.lower
         return (least > 0) & (self.drift.lower > 0) & (self.drift.upper >= NEGLIGIBLE * least)
@@ -70,11 +75,34 @@ class Evidence:
         return np.asarray(np.ceil(_SAFETY * steps * np.maximum(too_wide, 1) ** 2))
 
 
+def has_clear(table: pd.DataFrame, name: str) -> "pd.Series[bool]":
+    """Whether the interval of the mean, or of the drift, excludes 0."""
+    return (table[f"{name}_low"] > 0) | (table[f"{name}_high"] < 0)
+
+
+def is_leaning(table: pd.DataFrame) -> "pd.Series[bool]":
+    """Marks the coordinates without an alarm whose drift is at odds with their mean.
+
+    The bias can miss these: it is taken within blocks, so a burst that fills a block escapes it.
+    """
+    efficiency, is_far = table["efficiency"], table["drift_gap"].abs() >= THRESHOLD
+    is_astray = (efficiency < NEGLIGIBLE) & (has_clear(table, "mean") | has_clear(table, "drift"))
+    return ((table["verdict"] == "undecided") & (is_far | is_astray)) | (
+        (table["verdict"] == "follows") & is_far & (efficiency < HEALTHY)
+    )
+
+
+def is_distorted(table: pd.DataFrame) -> "pd.Series[bool]":
+    """Marks the coordinates whose steps the state's type halves or doubles, or worse."""
+    return (table["rounding_factor"] < HEALTHY) | (table["rounding_factor"] > 1 / HEALTHY)
+
+
 def is_unresolved(table: pd.DataFrame) -> "pd.Series[bool]":
     """Marks the coordinates with a gradient that are neither flagged nor shown to be unharmed."""
     is_idle = (table["peak_gradient"] == 0) | (table["steps"] == 0)
     follows_without_bias = (table["verdict"] == "follows") & table["bias_high"].isna()
     is_unharmed = (table["bias_high"] < THRESHOLD) | follows_without_bias
+    is_unharmed &= ~(is_leaning(table) | is_distorted(table))
     return ~(is_idle | is_unharmed | table["verdict"].isin(ALARMS))
 
 

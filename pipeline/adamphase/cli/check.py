@@ -56,6 +56,7 @@ def _as_json(result: Check) -> dict[str, object]:
         "outcome": result.outcome,
         "counts": result.counts,
         "unresolved": len(result.unresolved),
+        "leaning": len(result.leaning),
         "notes": result.notes,
         "remedies": _records(result.remedies),
         "parameters": _records(result.parameters),
