@@ -126,18 +126,24 @@ class Tally:
     @np.errstate(invalid="ignore", over="ignore")  # a diverged row becomes NaN, and undecided
     def add(self, bias: Floats, size: Floats) -> Floats:
         """Take in a block, as `Sums.by_row` gives it. Returns its weight in each row."""
-        # A block weighs as much as its gradients, against their recent level.
-        self._added += 1
-        self._blocks += size > 0
-        self._level += (size - self._level) / np.clip(self._blocks, 1, _LEVEL_BLOCKS)
-        weight = size / (self._level + _TINY)
         # Suspects are chosen before their block is seen, so the block is a fair test of them.
-        at = np.flatnonzero((self._rows.mean >= THRESHOLD) & np.isfinite(bias * weight))
+        is_suspect = self._rows.mean >= THRESHOLD
+        weight = self.add_to_rows(bias, size)
+        at = np.flatnonzero(is_suspect & np.isfinite(bias * weight))
         total, excess, number = (
             np.bincount(self.families[at], each, len(self._suspects.weight))
             for each in (weight[at], weight[at] * (bias[at] - THRESHOLD), None)
         )
         self._suspects.add(excess / (total + _TINY), total / np.maximum(number, 1))
+        return weight
+
+    def add_to_rows(self, bias: Floats, size: Floats) -> Floats:
+        """The part of `add` that the estimates and their bounds need, but not `biased`."""
+        # A block weighs as much as its gradients, against their recent level.
+        self._added += 1
+        self._blocks += size > 0
+        self._level += (size - self._level) / np.minimum(np.maximum(self._blocks, 1), _LEVEL_BLOCKS)
+        weight = size / (self._level + _TINY)
         self._rows.add(bias, weight)
         return weight
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from adamphase.arrays import Bools, Columns, Floats
+from adamphase.audit.bias import Tally
 from adamphase.audit.histogram import binned_law, ordinary_square, root_mean_square, spike_shape
 from adamphase.audit.intervals import interval
 from adamphase.audit.log import Log, Track
@@ -25,7 +26,7 @@ def find(log: Log, track: Track, settings: Settings, miss_rate: float) -> Column
             "steps": np.full(width, steps),
             "steps_needed": np.full(width, float(settings.fewest_steps)),
         }
-    seen, run = survey(log, track), replay_steps(track, settings, with_bias=True)
+    seen, run = survey(log, track), replay_steps(track, settings, add_bias=Tally.add)
     bias = run.bias.judge(miss_rate * width)
     high = np.where(_is_swamped(track, seen, settings), np.inf, bias["bias_high"])
     moves, rms = run.steps, root_mean_square(seen.histogram)

@@ -1,9 +1,10 @@
 """The two passes over a track: a survey of its gradients, and a replay of the optimizer."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import accumulate, islice, takewhile
+from typing import TypeAlias
 
 import numpy as np
 
@@ -18,6 +19,8 @@ from adamphase.jit import kernel
 
 _LEAST_WEIGHT = 1e-30
 """Below it v has overflowed, or nearly, and steps of 0 must not pass for unbiased ones."""
+
+_AddBias: TypeAlias = Callable[[Tally, Floats, Floats], Floats]
 
 
 @dataclass(frozen=True)
@@ -53,10 +56,15 @@ def earlier_chunks(track: Track) -> Iterator[Floats]:
 
 
 def replay_steps(
-    track: Track, settings: Settings, *, with_bias: bool = False, shift: Floats | None = None
+    track: Track,
+    settings: Settings,
+    *,
+    add_bias: _AddBias | None = None,
+    shift: Floats | None = None,
 ) -> Replayed:
     """The track's steps, on the optimizer's path from the log's first row.
 
+    `add_bias` is the method of `Tally` that takes in each block, if the bias is wanted.
     `shift` is taken from every gradient.
     """
     run, totals = Stepping(settings, len(track.columns)), _Totals(track)
@@ -64,7 +72,7 @@ def replay_steps(
         run.feed(chunk if shift is None else chunk - shift, np.array([len(chunk)]))
     # One family: a coordinate alone sees too few large gradients, so all share their evidence.
     bias = Tally(np.zeros(len(track.columns), np.int64))
-    with_bias &= has_denominator(settings.preset.rule())
+    add_bias = add_bias if has_denominator(settings.preset.rule()) else None
     ends, momentum_total = _block_ends(len(track.steps), settings.beta1), 0.0
     lengths = np.diff(ends, prepend=0)
     for chunk in track.chunks():
@@ -74,8 +82,9 @@ def replay_steps(
         *sums, momentum = run.feed(chunk, ends[blocks] - totals.done)
         momentum_total += momentum.sum(axis=0)
         totals.add(chunk)
-        if with_bias:
-            _add_blocks(bias, Sums(lengths[blocks, None, None], *(s[..., None] for s in sums)))
+        if add_bias:
+            by_block = Sums(lengths[blocks, None, None], *(each[..., None] for each in sums))
+            _add_blocks(bias, add_bias, by_block)
     return Replayed(totals.series(), np.asarray(momentum_total) / len(track.steps), bias)
 
 
@@ -92,10 +101,10 @@ def _block_ends(steps: int, beta1: float) -> Ints:
 
 
 @np.errstate(invalid="ignore", over="ignore")
-def _add_blocks(bias: Tally, sums: Sums) -> None:
+def _add_blocks(bias: Tally, add: _AddBias, sums: Sums) -> None:
     has_stopped = (sums.w < _LEAST_WEIGHT) & (sums.abs_g > 0)
     for block in zip(*sums._replace(w=np.where(has_stopped, np.nan, sums.w)).by_row(), strict=True):
-        bias.add(*block)
+        add(bias, *block)
 
 
 class _Totals:

@@ -168,7 +168,8 @@ class Case:
     ) -> tuple[Bools, Floats, Floats]:
         mean = self.findings["mean"][track.positions]
         shift = (1 - REMAINING_GRADIENT) * mean if goal == "lasting" else None
-        run = replay_steps(track, settings, with_bias=goal == "bias", shift=shift)
+        add_bias = Tally.add_to_rows if goal == "bias" else None
+        run = replay_steps(track, settings, add_bias=add_bias, shift=shift)
         if goal == "sign":
             cured = self._evidence(track.positions, run.steps).follows
         elif goal == "lasting":
