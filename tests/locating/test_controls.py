@@ -99,3 +99,35 @@ def test_the_fit_is_the_jackknife_of_least_squares():
     sample = controlled(steps, np.vstack([controls, *useless]), 0.0)
     np.testing.assert_allclose(sample.progress, expected, atol=1e-11)
     assert sample.freedom == RUNS - 4
+
+
+def with_an_outlier(size, chance):
+    return {"values": [-1, 12, size], "probabilities": [0.915 - chance, 0.085, chance]}
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        with_an_outlier(1e5, 1e-7),
+        with_an_outlier(1e7, 1e-10),
+        with_an_outlier(1e5, 1e-7) | {"burst": 1.1, "noise": 0.3},
+        with_an_outlier(1e5, 1e-7) | {"batch": 2, "beta2": 0.8, "beta1": 0},
+        {"law": adamphase.Markov([-1, 12, 1e5], [[0.91, 0.09 - 1e-7, 1e-7], *[[1, 0, 0]] * 2])},
+    ],
+)
+def test_an_outlier_that_no_run_meets_is_not_taken_for_bad_luck(given):
+    """It holds a good share of the mean gradient, yet v swallows it."""
+    given = {"solve_for": "eps", "beta2": 0.9} | given
+    truth = adamphase.boundary(**given)
+    truth = getattr(truth, "star", truth)
+    for seed in range(3):
+        found = adamphase.locate(within=(0.01, 100), seed=seed, max_steps=1e8, **given)
+        assert found.outcome == "located"
+        assert found.lower <= truth <= found.upper
+
+
+@pytest.mark.parametrize(("outlier", "count"), [(12.5, CONTROLS), (1e5, 0)])
+def test_a_batch_that_cannot_be_cut_has_controls_only_without_outliers(outlier, count):
+    values = np.append(np.linspace(-1, 12, 99), outlier)
+    masses = np.append(np.full(99, (1 - 1e-9) / 99), 1e-9)
+    assert runs_of(1, law=adamphase.Finite(values, masses), batch=2)[1].shape[1] == count

@@ -30,7 +30,7 @@ class LocateTask(LawTask, SteppingTask):
     """A record is one block of runs at one value of the unknown, whose bits are its `point`."""
 
     name = "locate"
-    version = 2
+    version = 3
     settings = (SOLVE_FOR, OPTIMIZER, *LAW_SETTINGS, *BUDGETS)
     budgets = tuple(setting.name for setting in BUDGETS)
     part_keys = ("point", "burn_in", "steps", "block")

@@ -32,6 +32,8 @@ from adamphase.trajectories.stepper.tiles import aligned_zeros
 CONTROLS = 7
 _KNOWN_ON_ANY_LAW = 3
 _RAREST_UNCUT = 1e-4
+_MOST_BEYOND = 0.01
+"""Of the variance, in rare values that stay uncut. Its root bounds their bias, in plain errors."""
 _STRIDES_A_MEMORY = 128
 
 
@@ -53,9 +55,16 @@ class Recipe(NamedTuple):
     """How many of the controls truly have the mean 0 on this law."""
 
 
-def recipe_for(gradients: Gradients, lam: float, forgetting: float, burn_in: int) -> Recipe:
-    """`forgetting` is the rule's, in a step. z must also forget its start within the burn-in."""
-    cut, spread, has_mean = _cut_and_spread(gradients, max(_RAREST_UNCUT, 1 / burn_in))
+def recipe_for(
+    gradients: Gradients, lam: float, forgetting: float, burn_in: int, rarest: float
+) -> Recipe:
+    """`forgetting` is the rule's, in a step. z must also forget its start within the burn-in.
+
+    `rarest` is the least chance of a gradient that any sample of runs meets many times.
+    """
+    if isinstance(gradients.distribution, Continuous):  # its tail would swamp a regression
+        rarest = max(rarest, _RAREST_UNCUT, 1 / burn_in)
+    cut, spread, has_mean = _cut_and_spread(gradients, rarest)
     mean = mean_gradient(replace(gradients, clip=cut if cut < math.inf else 0))
     if not (has_mean and math.isfinite(mean)):
         return Recipe(0.0, 0.0, 0.0, 0.0, 0.0, CHUNK, 0)
@@ -76,23 +85,29 @@ def recipe_for(gradients: Gradients, lam: float, forgetting: float, burn_in: int
 def _cut_and_spread(gradients: Gradients, rarest: float) -> tuple[float, float, bool]:
     """Where to cut, about the deviation of what is left, and whether its mean is of any use.
 
-    A density's tail is cut, since its rare values would swamp a regression and hardly move v.
+    Rare large values are cut. Runs that lack them would seem to have been unlucky, and the fit
+    would make up for that at the rate of the usual values, which no adaptive rule keeps to.
     """
-    law, cut, has_mean = gradients.distribution, gradients.clip or math.inf, True
+    law = gradients.batched or gradients.distribution
+    draws = 1.0 if gradients.batched else gradients.batch
     if isinstance(law, Continuous):
         values, masses = (each.ravel() for each in panels_of(law)[:2])
-        ends = np.searchsorted(np.cumsum(masses), [rarest, 1 - rarest])
-        reach = float(np.abs(values[ends]).max()) + 4 * gradients.noise
-        if gradients.batch == 1:
-            cut = min(cut, math.ldexp(1.0, math.frexp(reach)[1]))
-        elif not gradients.clip:  # the mean of a cut batch is not known
-            has_mean = bool((masses * (values / reach) ** 4).sum() <= 1)
-        values = values.clip(-reach, reach)
     else:
         values, masses = law.values, law.probabilities
-    away = values - math.fsum(masses * values)
-    variance = math.fsum(masses * away * away) / gradients.batch + gradients.noise * gradients.noise
-    return cut, min(math.sqrt(variance), cut), has_mean
+    sizes = np.abs(values)
+    falling = np.argsort(sizes, kind="stable")[::-1]
+    place = np.searchsorted(masses[falling].cumsum(), min(rarest / draws, 0.5))
+    reach = float(sizes[falling[place]]) + 4 * gradients.noise
+    edge, cut = math.ldexp(1.0, math.frexp(reach)[1]), gradients.clip or math.inf
+    if draws == 1 and edge < sizes[falling[0]]:
+        cut = min(cut, edge)
+    inner = values.clip(-min(edge, cut), min(edge, cut))
+    away, beyond = inner - (masses * inner).sum(), values - inner
+    variance = float((masses * away * away).sum())
+    # The mean of a cut batch is known only if the batch can be listed.
+    has_mean = draws == 1 or (masses * beyond * beyond).sum() <= _MOST_BEYOND * variance
+    spread = math.sqrt(variance / draws + gradients.noise * gradients.noise)
+    return cut, min(spread, cut), bool(has_mean and reach > 0)
 
 
 _ROWS = range(0, 14 * WIDTH, WIDTH)

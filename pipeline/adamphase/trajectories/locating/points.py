@@ -36,6 +36,8 @@ class Point:
     value: float
     gradients: Gradients
     forgetting: float
+    persistence: float
+    """The steps for which a gradient lasts."""
     burn_in: int
     """A multiple of CHUNK, from a coarse ladder on which neighbours mostly agree."""
     fewest_steps: float
@@ -79,7 +81,8 @@ class Points:
                 self._evidence(new, self.horizon) if self.horizon else evidence, usual
             )
             rates = evidence.settling.response.forgetting.tolist()
-            for value, *plan in zip(new, rates, burn_ins, fewest.tolist(), strict=True):
+            spans = evidence.traits.persistence.tolist()
+            for value, *plan in zip(new, rates, spans, burn_ins, fewest.tolist(), strict=True):
                 shape = self._question.shape({**self._cell, self._question.unknown.name: value})
                 self._known[value] = Point(value, gradients_of(self._question.law, shape), *plan)
         return [self._known[value] for value in values]
@@ -97,7 +100,7 @@ class Points:
         burn_in, steps = self.shape([point])
         if self.horizon:
             return Demand(point, burn_in, steps, math.ceil(effort * point.fewest_steps / steps))
-        least = max(point.fewest_steps, _BRIEFEST * steps, _FEWEST_STEPS / 4)
+        least = self._least_steps(point)
         if least > steps:
             blocks = math.ceil(least / (_LONGEST * steps))
             return Demand(point, burn_in, _on_ladder(least / blocks, 8), int(effort * blocks))
@@ -108,7 +111,8 @@ class Points:
         if (value, burn_in) not in self._recipes:
             point = self._known[value]
             lam = value if self._question.unknown.name == "lam" else self._cell["lam"]
-            found = recipe_for(point.gradients, lam, point.forgetting, burn_in)
+            rarest = point.persistence / self._least_steps(point)
+            found = recipe_for(point.gradients, lam, point.forgetting, burn_in, rarest)
             self._recipes[value, burn_in] = found
         return self._recipes[value, burn_in]
 
@@ -118,6 +122,12 @@ class Points:
             drawing = draw_seconds(question.law, question.shape(self._columns([value])))[0]
             self._seconds[value] = float(drawing + 1e-9 * question.optimizer.rule().nanoseconds)
         return self._seconds[value]
+
+    def _least_steps(self, point: Point) -> float:
+        """Every sample at this point measures RUNS times as many."""
+        steps = self.shape([point])[1]
+        briefest = steps if self.horizon else max(_BRIEFEST * steps, _FEWEST_STEPS / 4)
+        return max(point.fewest_steps, briefest)
 
     def _usual_shape(self, burn_in: int) -> tuple[int, int]:
         if self.horizon:
