@@ -167,6 +167,13 @@ def test_what_cannot_be_decided_is_never_cleared():
         assert str(result).startswith("Undecided")
 
 
+def test_bursts_that_outlast_a_block_are_not_cleared():
+    """The mean is positive, and Adam's steps follow the sign that most steps have."""
+    is_burst = (np.arange(6000)[:, None] + 300 * np.arange(10)) % 3000 < 300
+    result = watched({"x": np.where(is_burst, 20, -1) * (1 + 0.1 * noise(6000, 10))})
+    assert result.counts["unbiased"] == 0
+
+
 def test_every_row_of_every_shape_is_judged():
     gradients = {"scalar": noise(600), "vector": noise(600, 3), "kernel": noise(600, 4, 3, 3, 3)}
     model = model_for(gradients)

@@ -38,6 +38,10 @@ def eps_share(state: dict[str, Any], group: dict[str, Any]) -> float:
     return sum(below) / v.numel()
 
 
+def on_host(tensor: "Tensor") -> Floats:
+    return tensor.cpu().numpy().astype(np.float64)
+
+
 def _steps_taken(state: dict[str, Any], group: dict[str, Any]) -> float:
     return float(state.get("step", group.get("step", math.inf)))
 
@@ -71,7 +75,7 @@ class Bank:
         self._rounding = 2 * torch.finfo(stored).eps
         self._dtype = torch.promote_types(stored, torch.float32)
         self._m, _ = self._moments(optimizer)
-        self._sums = self._m.new_zeros((7, *self._m.shape)).unbind()
+        self._sums = self._m.new_zeros((7, *self._m.shape))
 
     def add_step(self, optimizer: "Optimizer") -> None:
         group = optimizer.param_groups[self._members[0].group]
@@ -86,7 +90,7 @@ class Bank:
         g = m - before * self._beta1
         size = g.abs().sub_(before.abs(), alpha=self._rounding).clamp_min_(0)
 
-        sum_m, sum_w, sum_mw, sum_size, sum_sign, sum_square, skipped = self._sums
+        skipped, sum_m, sum_w, sum_mw, sum_size, sum_sign, sum_square = self._sums
         if self._is_sparse or any(each.parameter.grad is None for each in self._members):
             has_moved = m != before
             skipped += ~has_moved
@@ -98,17 +102,21 @@ class Bank:
         sum_square.addcmul_(size, size)
         sum_sign.addcmul_(g.sign_(), size.sign_())
 
-    def by_parameter(self) -> Iterator[tuple[Holding, Floats]]:
-        """For each row: its bias, and its means of |g| and g^2. This waits for the device."""
+    def by_parameter(self) -> Iterator[tuple[Holding, "Tensor", Floats]]:
+        """The `Sums` as one tensor, and each row's bias and means of |g| and g^2.
+
+        This waits for the device, and ends the bank's use.
+        """
         import torch
 
-        m, w, mw, size, sign, square, skipped = self._sums
-        steps, gain = self._steps - skipped, 1 / (1 - self._beta1)
-        bias, mean_size = Sums(steps, m, w, mw, size * gain, sign).by_row()
+        skipped, _, _, _, size, _, square = self._sums
+        steps, gain = skipped.neg_().add_(self._steps), 1 / (1 - self._beta1)
+        size *= gain
+        sums = self._sums[:-1]
         mean_square = (square / steps.clamp_min(1)).mean(-1) * gain**2
-        rows = torch.stack([bias, mean_size, mean_square]).cpu().numpy().astype(np.float64)
-        ends = np.cumsum([each.shape[0] for each in self._members])
-        return zip(self._members, np.split(rows, ends[:-1], axis=1), strict=True)
+        rows = on_host(torch.stack([*Sums(*sums).by_row(), mean_square]))
+        ends = np.cumsum([each.shape[0] for each in self._members])[:-1].tolist()
+        return zip(self._members, sums.tensor_split(ends, 1), np.split(rows, ends, 1), strict=True)
 
     def _moments(self, optimizer: "Optimizer") -> tuple["Tensor", "Tensor"]:
         states = [optimizer.state[each.parameter] for each in self._members]

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from adamphase.arrays import Floats
-from adamphase.audit.bias import FALSE_ALARMS, Tally, block_lengths
+from adamphase.audit.bias import FALSE_ALARMS, block_lengths
 from adamphase.audit.hooks.holdings import Holding, holdings, named_parameters, rank_and_world
 from adamphase.audit.hooks.hook import StepHook
 from adamphase.audit.watching.block import Bank, eps_share, open_banks, second_moment
+from adamphase.audit.watching.evidence import Evidence
 from adamphase.audit.watching.findings import Finding, merged
 from adamphase.audit.watching.fix import fix_for
 from adamphase.audit.watching.result import Watched
@@ -41,28 +41,6 @@ def watch(
     return Watcher(optimizer, model, vocabulary, FALSE_ALARMS.parse(false_alarms))
 
 
-class _Evidence:
-    """What the finished blocks say about one parameter's rows."""
-
-    def __init__(self, rows: int) -> None:
-        self.tally = Tally(np.zeros(rows, np.int64))
-        self._sums = np.zeros((3, rows))
-
-    @np.errstate(invalid="ignore", divide="ignore", over="ignore")
-    def add(self, bias: Floats, size: Floats, square: Floats) -> None:
-        weight = self.tally.add(bias, size)
-        self._sums[0] += 1
-        self._sums[1] += weight
-        self._sums[2] += np.where(size > 0, square * (weight / size) ** 2, 0)
-
-    @property
-    @np.errstate(invalid="ignore", divide="ignore")
-    def rarity(self) -> Floats:
-        """mean(g^2)/mean(|g|)^2, with each block taken against its recent level."""
-        blocks, sizes, squares = self._sums
-        return np.asarray(blocks * squares / sizes**2)
-
-
 class Watcher(StepHook):
     """A watch in progress. `close`, or the end of a `with` block, detaches it."""
 
@@ -70,7 +48,7 @@ class Watcher(StepHook):
         self, target: Any, model: "Module | None", vocabulary: Vocabulary | None, rate: float
     ) -> None:
         self._vocabulary, self._false_alarms = vocabulary, rate
-        self._evidence: dict[Tensor, _Evidence] = {}
+        self._evidence: dict[Tensor, Evidence] = {}
         self._banks: list[Bank] = []
         self._blocks = self._judged_steps = self._steps_in_block = self._block_length = 0
         super().__init__(target, model, "Watching")
@@ -141,18 +119,20 @@ class Watcher(StepHook):
             )
 
     def _close_block(self, optimizer: "Optimizer", held: list[Holding]) -> None:
-        sums = {each.parameter: rows for bank in self._banks for each, rows in bank.by_parameter()}
+        sums = {
+            found[0].parameter: found[1:] for bank in self._banks for found in bank.by_parameter()
+        }
         for each in held:
             if each.parameter in sums:
                 self._evidence_on(each).add(*sums[each.parameter])
             elif not optimizer.state.get(each.parameter):
-                self._evidence_on(each).add(*np.zeros((3, each.shape[0])))
+                self._evidence_on(each).add(None, np.zeros((3, each.shape[0])))
         self._blocks += 1
         self._judged_steps += self._steps_in_block
 
-    def _evidence_on(self, held: Holding) -> _Evidence:
+    def _evidence_on(self, held: Holding) -> Evidence:
         if held.parameter not in self._evidence:
-            self._evidence[held.parameter] = _Evidence(held.shape[0])
+            self._evidence[held.parameter] = Evidence(held.shape[0])
         return self._evidence[held.parameter]
 
     def _findings(self) -> Iterator[Finding]:
@@ -168,7 +148,7 @@ class Watcher(StepHook):
             evidence, rows = self._evidence_on(each), each.shape[0]
             # Half of the rate goes by parameters and half by rows, so a vocabulary gets most.
             share = (rows / max(1, each.whole_shape[0]) / len(held) + rows / all_rows) / 2
-            judged = evidence.tally.judge(self._false_alarms * share)
+            judged = evidence.judge(self._false_alarms * share)
             v = second_moment(state)
             yield Finding(
                 name=each.name,
@@ -176,9 +156,5 @@ class Watcher(StepHook):
                 beta2=float(group["betas"][1]),
                 state_bits=32 if v is None else 8 * v.element_size(),
                 eps_share=eps_share(state, group),
-                rows={
-                    "row": each.offsets[0] + np.arange(rows),
-                    **judged,
-                    "rarity": evidence.rarity,
-                },
+                rows={"row": each.offsets[0] + np.arange(rows), **judged},
             )
