@@ -3,12 +3,14 @@
 import pickle
 import sys
 import warnings
+from functools import partial
 from pathlib import Path
 
 import torch
 from torch import distributed, nn
 from torch.distributed.device_mesh import init_device_mesh
 from torch.distributed.fsdp import fully_shard
+from torch.distributed.optim import ZeroRedundancyOptimizer
 from torch.nn.parallel import DistributedDataParallel
 
 import adamphase
@@ -35,8 +37,8 @@ def labels():
     return torch.randint(CLASSES, (STEPS, 2), generator=torch.Generator().manual_seed(0))
 
 
-def train(model, batches, path, **options):
-    optimizer = torch.optim.Adam(model.parameters(), lr=1e-4, betas=(0.9, 0.95))
+def train(model, batches, path, kind=torch.optim.Adam, **options):
+    optimizer = kind(model.parameters(), lr=1e-4, betas=(0.9, 0.95))
     watcher = adamphase.watch(optimizer, model=model)
     with adamphase.record(optimizer, path, model=model, **options) as recorder:
         for batch in batches:
@@ -53,6 +55,9 @@ def main(rank, folder):
     for name, wrap in WRAPPERS.items():
         watcher, path = train(wrap(Classifier()), own, folder / f"{name}.grads", coordinates=500)
         found[name] = watcher.result(), watcher.result(all_ranks=True), path
+    zero = partial(ZeroRedundancyOptimizer, optimizer_class=torch.optim.Adam)
+    watcher, _ = train(DistributedDataParallel(Classifier()), own, folder / "zero.grads", zero)
+    found["zero"] = watcher.result(), watcher.result(all_ranks=True)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         runs = [("again", False), ("again", False), ("again", True), (f"own{rank}", True)]

@@ -49,7 +49,7 @@ def test_the_bias_is_that_of_the_optimizers_own_state(optimizer):
     tally = Tally(np.zeros(3, int))
     for rows in np.split(np.arange(len(g)), np.cumsum(lengths)[:-1]):
         sums = (each[rows].sum(axis=0)[:, None] for each in (m, w, m * w, abs(g), np.sign(g)))
-        tally.add(*Sums(len(rows), *sums).by_row())
+        tally.add(*Sums(len(rows), *sums).by_row(np.zeros(1)))
     table = adamphase.check(g, optimizer=optimizer, beta2=0.95, eps=0.5).coordinates
     for name in ("bias", "bias_high"):
         np.testing.assert_allclose(table[name], tally.judge(0.01)[name], rtol=1e-5)

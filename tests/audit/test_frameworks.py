@@ -57,7 +57,7 @@ def assert_same(alone, result, gradients):
     np.testing.assert_allclose([gradients[k] for k in alone[1]], list(alone[1].values()), atol=1e-5)
 
 
-def test_ddp_and_fsdp2_on_two_ranks(alone, tmp_path):
+def test_ddp_fsdp2_and_zero_on_two_ranks(alone, script, tmp_path):
     environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
     commands = [[sys.executable, RANKS, str(rank), tmp_path] for rank in (0, 1)]
     ranks = [subprocess.Popen(command, env=environment) for command in commands]
@@ -75,6 +75,13 @@ def test_ddp_and_fsdp2_on_two_ranks(alone, tmp_path):
         assert_same(alone, whole, recorded(first["fsdp2"][2]) | recorded(second["fsdp2"][2]))
         assert "all_ranks=True" in str(own)
         assert "all_ranks=True" not in str(whole)
+        own, whole = found["zero"]
+        assert "all_ranks=True" in str(own)
+        assert list(whole.rows["verdict"]) == list(alone[0].rows["verdict"])
+        pasted = {"model": script["Classifier"]()}  # before it is wrapped
+        exec(whole.fix.code, pasted)
+        assert [len(group["params"]) for group in pasted["param_groups"]] == [1, 1]
+    assert [found["zero"][0].verdict for found in (first, second)] == ["biased", "undecided"]
     assert list(second["fsdp2"][0].rows["row"]) == list(range(101, 201))
     assert [path.stem for path in first["paths"]] == [
         "again",

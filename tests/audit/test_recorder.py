@@ -204,9 +204,21 @@ def test_a_subclass_gives_one_row_for_each_step_that_it_takes(path):
     torch.optim.Adam([x])  # makes torch wrap Adam.step in hooks too
     optimizer = Clipping([x])
     adamphase.record(optimizer, path)
-    gradients = [np.inf, 0.5, 7, np.inf, -0.25]
+    gradients = [0.5, np.inf, 7, np.inf, -0.25]
     train(optimizer, 5, lambda step: gradients[step] * x.sum())
     assert rows(path).tolist() == [[0.5], [1], [-0.25]]
+
+
+def test_a_subclass_that_counts_no_steps_is_recorded(path):
+    class OwnStep(torch.optim.AdamW):
+        def step(self):
+            pass
+
+    x = parameter(1)
+    optimizer = OwnStep([x])
+    adamphase.record(optimizer, path)
+    train(optimizer, 3, lambda _: x.sum())
+    assert len(rows(path)) == 3
 
 
 def test_a_step_that_raises_does_not_silence_the_later_ones(path):

@@ -142,6 +142,87 @@ def test_symmetric_noise_raises_no_more_alarms_than_stated(kind):
     assert (result.parameters["biased"] > 0).sum() <= 1
 
 
+@pytest.mark.parametrize("kind", ["spikes", "tail 0.5"])
+def test_the_way_back_from_symmetric_spikes_raises_no_alarm(kind):
+    """On a quadratic, the gradients that undo a spike outnumber it, whichever its sign."""
+    x = torch.zeros(50, dtype=torch.float64, requires_grad=True)
+    optimizer = torch.optim.Adam([x], lr=1e-2, betas=(0.9, 0.95))
+    watcher = adamphase.watch(optimizer)
+    scale = {"spikes": 1, "tail 0.5": 1e-4}[kind]
+    for z in torch.tensor(scale * NOISES[kind](np.random.default_rng(4), (3000, 50))):
+        x.grad = x.detach() + z
+        optimizer.step()
+    assert watcher.result().rows["bias"].mean() > 0.2
+    assert watcher.result().verdict == "undecided"
+
+
+def test_a_stricter_rate_needs_more_steps():
+    rates = [{"false_alarms": rate} for rate in (0.01, 1e-9)]
+    found = [watched({"x": rare_tokens(1000, 50)}, options=rate).verdict for rate in rates]
+    assert found == ["biased", "undecided"]
+
+
+def test_a_small_but_certain_bias_is_no_alarm():
+    result = watched({"x": rare_tokens(4000, 300, gap=9)})
+    assert 0.06 < result.rows["bias"].mean() < 0.1
+    assert result.counts["biased"] == 0
+
+
+def test_the_upper_bounds_hold_the_mean_bias():
+    rows = watched({"x": rare_tokens(STEPS, 2000, gap=12)}).rows
+    assert (rows["bias_high"] < rows["bias"].mean()).mean() < 0.03
+
+
+def test_rarer_rows_get_a_longer_memory():
+    assert watched({"x": rare_tokens(6000, 300, gap=1000)}).fix.beta2 in (0.9997, 0.9999)
+
+
+def test_a_row_is_sampled_along_its_length_and_idle_only_if_all_of_it_is():
+    bordered, between = np.zeros((2, STEPS, 20, 100))
+    bordered[..., 30:70], between[..., 0] = rare_tokens(STEPS, 20, 40), rare_tokens(STEPS, 20)
+    result = watched({"x": bordered, "y": between})
+    assert (share(result, "biased"), share(result, "undecided", "y")) == (1, 1)
+
+
+def test_a_new_beta2_is_judged_afresh():
+    gradients = {"x": rare_tokens(STEPS, 30)}
+    model = model_for(gradients)
+    optimizer = torch.optim.Adam(model.parameters())
+    watcher, found = adamphase.watch(optimizer), []
+    for beta2 in (0.999, 0.95, 0.999):
+        optimizer.param_groups[0]["betas"] = (0.9, beta2)
+        feed(optimizer, model, gradients)
+        found.append(watcher.result().verdict == "biased")
+    assert found == [False, True, False]
+
+
+@pytest.mark.parametrize("before", [1, 20, 41])
+@pytest.mark.parametrize("in_place", [False, True])
+def test_a_parameter_may_be_replaced_or_resized(before, in_place):
+    model = model_for({"x": noise(1, 5, 2)})
+    optimizer = torch.optim.Adam(model.parameters())
+    watcher = adamphase.watch(optimizer, model=model)
+    feed(optimizer, model, {"x": noise(before, 5, 2)})
+    del optimizer.state[model["x"]]
+    if in_place:
+        model["x"].grad, model["x"].data = None, torch.zeros(7, 2)
+    else:
+        model["x"] = torch.zeros(7, 2)
+        optimizer.param_groups[0]["params"][0] = model["x"]
+    feed(optimizer, model, {"x": noise(600, 7, 2)})
+    assert len(optimizer.state_dict()["state"]) == 1
+    assert list(watcher.result().rows["verdict"]) == ["unbiased"] * 7
+
+
+def test_a_lazy_layer_is_watched_once_it_has_a_shape():
+    model = torch.nn.LazyLinear(3)
+    optimizer = torch.optim.Adam(model.parameters())
+    watcher = adamphase.watch(optimizer, model=model)
+    model(torch.ones(2)).sum().backward()
+    optimizer.step()
+    assert len(watcher.result().rows) == 6
+
+
 def test_few_healthy_rows_are_flagged_beside_harmed_ones():
     heavy = 1 + np.random.default_rng(3).standard_cauchy((STEPS, 500))
     verdicts = watched({"x": np.hstack([rare_tokens(STEPS, 500), heavy])}).rows["verdict"]
@@ -252,8 +333,8 @@ def test_the_pasted_groups_change_only_the_harmed_parameters_beta2():
     model = model_for(gradients)
     shared = {"betas": (0.8, 0.95), "eps": 1e-9}
     groups = [
-        {"params": [model[name], model["w"]], "weight_decay": 0.1, "lr": 0.01},
-        {"params": [model["b"], model["gain"]], "weight_decay": 0.0},
+        {"params": [model[name], model["w"]], "weight_decay": 0.1, "lr": 0.01, "eps": 1e-7},
+        {"params": [model["b"], model["gain"]], "weight_decay": 0.0, "eps": 1e-7},
     ]
     optimizer = torch.optim.AdamW(groups, **shared)
 
@@ -268,6 +349,7 @@ def test_the_pasted_groups_change_only_the_harmed_parameters_beta2():
     torch.optim.lr_scheduler.ConstantLR(optimizer, 0.1)
     watcher = adamphase.watch(optimizer, model=model)
     feed(optimizer, model, gradients)
+    optimizer.param_groups[0].update(lr=1e-9, initial_lr=1e-9)
     fix, script = watcher.result().fix, {"model": model}
     assert fix.code in str(watcher.result())
     exec(fix.code, script)
@@ -307,7 +389,8 @@ def test_watching_changes_nothing_and_can_be_copied_and_closed():
     assert all(torch.equal(plain[name], model[name]) for name in gradients)
     assert torch.equal(torch.get_rng_state(), state)
     feed(optimizer, model, gradients)
-    assert model.watcher.result().steps == copied.watcher.result().steps == 82
+    assert (model.watcher.result().steps, copied.watcher.result().steps) == (82, 0)
+    assert len(pickle.dumps(model)) < len(pickle.dumps(plain)) + 1000
 
 
 def test_only_the_end_of_a_block_reads_from_the_device():
@@ -331,7 +414,7 @@ def test_memory_does_not_grow_with_the_steps():
     sizes = set()
     for _ in range(3):
         feed(optimizer, model, gradients)
-        sizes.add(len(pickle.dumps(watcher)) // 1000)
+        sizes.add(len(pickle.dumps(vars(watcher) | {"_handles": None})) // 1000)
     assert len(sizes) == 1
 
 

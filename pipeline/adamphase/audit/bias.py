@@ -8,6 +8,10 @@ It is counted as positive in the direction that most of the block's gradients po
 gradients of the other sign make it positive, since they lower w just when m carries them.
 Symmetric noise cannot, whatever its mean: w falls as |g| grows, which pulls the weighted mean
 towards 0. Taking the ratio within blocks keeps trends out of it.
+
+A large gradient also moves the weights, and the gradients that bring them back then outnumber it.
+That harms nothing if it happens either way round. So an alarm needs the bias to hold along the
+direction of the earlier blocks too.
 """
 
 import math
@@ -56,14 +60,26 @@ class Sums(NamedTuple):
     abs_g: Any
     sign_g: Any
 
-    def by_row(self) -> tuple[Any, Any]:
-        """Each row's bias in this block, and its mean |g|."""
+    def by_row(self, earlier_signs: Any) -> tuple[Any, Any, Any]:
+        """Each row's bias along this block's direction and along the earlier one, and its mean |g|.
+
+        `earlier_signs` is 0 for the first block, and then comes from `carried_signs`.
+        """
         steps = self.steps + _TINY
+        size = (self.abs_g / steps).mean(-1)
         excess = self.mw / (self.w + _TINY) - self.m / steps
         # A majority within two standard deviations of a tie names the direction only in part.
-        direction = (self.sign_g / (2 * steps**0.5)).clip(-1, 1)
-        size = (self.abs_g / steps).mean(-1)
-        return (excess * direction).mean(-1) / (size + _TINY), size
+        directions = self.sign_g / (2 * steps**0.5), earlier_signs / 2
+        now, lasting = (
+            (excess * each.clip(-1, 1)).mean(-1) / (size + _TINY) for each in directions
+        )
+        # Only momentum left over from before the block, or stuck by rounding, takes it past 2.
+        return now.clip(-2, 2), lasting.clip(-2, 2), size
+
+
+def carried_signs(earlier_signs: Any, sign_g: Any) -> Any:
+    """The majority of the last few blocks, after one more."""
+    return 0.6 * earlier_signs + sign_g
 
 
 class _WeightedMean:
@@ -120,31 +136,33 @@ class Tally:
     def __post_init__(self) -> None:
         self._level, self._blocks = np.zeros((2, len(self.families)))
         self._added = 0
-        self._rows = _WeightedMean(len(self.families))
+        self._now, self._lasting = (_WeightedMean(len(self.families)) for _ in range(2))
         self._suspects = _WeightedMean(self.families.max(initial=0) + 1)
 
     @np.errstate(invalid="ignore", over="ignore")  # a diverged row becomes NaN, and undecided
-    def add(self, bias: Floats, size: Floats) -> Floats:
+    def add(self, now: Floats, lasting: Floats, size: Floats) -> Floats:
         """Take in a block, as `Sums.by_row` gives it. Returns its weight in each row."""
         # Suspects are chosen before their block is seen, so the block is a fair test of them.
-        is_suspect = self._rows.mean >= THRESHOLD
-        weight = self.add_to_rows(bias, size)
-        at = np.flatnonzero(is_suspect & np.isfinite(bias * weight))
-        total, excess, number = (
+        is_suspect = np.minimum(self._now.mean, self._lasting.mean) >= THRESHOLD
+        weight = self.add_to_rows(now, lasting, size)
+        at = np.flatnonzero(is_suspect & np.isfinite(now * weight))
+        number, total, *sums = (
             np.bincount(self.families[at], each, len(self._suspects.weight))
-            for each in (weight[at], weight[at] * (bias[at] - THRESHOLD), None)
+            for each in (None, weight[at], weight[at] * now[at], weight[at] * lasting[at])
         )
-        self._suspects.add(excess / (total + _TINY), total / np.maximum(number, 1))
+        excess = np.minimum(*sums) / (total + _TINY) - THRESHOLD
+        self._suspects.add(excess, total / np.maximum(number, 1))
         return weight
 
-    def add_to_rows(self, bias: Floats, size: Floats) -> Floats:
+    def add_to_rows(self, now: Floats, lasting: Floats, size: Floats) -> Floats:
         """The part of `add` that the estimates and their bounds need, but not `biased`."""
         # A block weighs as much as its gradients, against their recent level.
         self._added += 1
         self._blocks += size > 0
         self._level += (size - self._level) / np.minimum(np.maximum(self._blocks, 1), _LEVEL_BLOCKS)
         weight = size / (self._level + _TINY)
-        self._rows.add(bias, weight)
+        self._now.add(now, weight)
+        self._lasting.add(lasting, weight)
         return weight
 
     @np.errstate(invalid="ignore", over="ignore")
@@ -154,7 +172,7 @@ class Tally:
         `miss_rate` is the chance that a healthy family has any row called biased, for all
         families or for each. An idle row has had no gradient in any block.
         """
-        rows = self._rows
+        rows = self._now
         bias, scores, high = rows.mean, rows.score, rows.upper_bound
         is_large = bias >= FLAGGED_FROM
         could_be_large = is_large | (rows.reach >= FLAGGED_FROM / 3)

@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from adamphase.arrays import Floats, Ints
-from adamphase.audit.bias import FEWEST_BLOCKS, Sums, Tally, block_lengths
+from adamphase.audit.bias import FEWEST_BLOCKS, Sums, Tally, block_lengths, carried_signs
 from adamphase.audit.histogram import add_to_histogram, empty_histogram
 from adamphase.audit.intervals import BATCHES, Series
 from adamphase.audit.log import LARGEST_GRADIENT, Log, Track
@@ -20,7 +20,7 @@ from adamphase.jit import kernel
 _LEAST_WEIGHT = 1e-30
 """Below it v has overflowed, or nearly, and steps of 0 must not pass for unbiased ones."""
 
-_AddBias: TypeAlias = Callable[[Tally, Floats, Floats], Floats]
+_AddBias: TypeAlias = Callable[[Tally, Floats, Floats, Floats], Floats]
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def replay_steps(
     bias = Tally(np.zeros(len(track.columns), np.int64))
     add_bias = add_bias if has_denominator(settings.preset.rule()) else None
     ends, momentum_total = _block_ends(len(track.steps), settings.beta1), 0.0
-    lengths = np.diff(ends, prepend=0)
+    lengths, signs = np.diff(ends, prepend=0), np.zeros((len(track.columns), 1))
     for chunk in track.chunks():
         if shift is not None:
             chunk -= shift
@@ -84,7 +84,7 @@ def replay_steps(
         totals.add(chunk)
         if add_bias:
             by_block = Sums(lengths[blocks, None, None], *(each[..., None] for each in sums))
-            _add_blocks(bias, add_bias, by_block)
+            signs = _add_blocks(bias, add_bias, by_block, signs)
     return Replayed(totals.series(), np.asarray(momentum_total) / len(track.steps), bias)
 
 
@@ -101,10 +101,14 @@ def _block_ends(steps: int, beta1: float) -> Ints:
 
 
 @np.errstate(invalid="ignore", over="ignore")
-def _add_blocks(bias: Tally, add: _AddBias, sums: Sums) -> None:
+def _add_blocks(bias: Tally, add: _AddBias, sums: Sums, signs: Floats) -> Floats:
+    """Returns the `signs` to carry on."""
+    carried = np.array(list(accumulate(sums.sign_g, carried_signs, initial=signs)))
     has_stopped = (sums.w < _LEAST_WEIGHT) & (sums.abs_g > 0)
-    for block in zip(*sums._replace(w=np.where(has_stopped, np.nan, sums.w)).by_row(), strict=True):
+    sums = sums._replace(w=np.where(has_stopped, np.nan, sums.w))
+    for block in zip(*sums.by_row(carried[:-1]), strict=True):
         add(bias, *block)
+    return np.asarray(carried[-1])
 
 
 class _Totals:

@@ -18,11 +18,11 @@ class Holding:
     @property
     def shape(self) -> tuple[int, ...]:
         """That of this process's part. A scalar counts as one row."""
-        return tuple(local(self.parameter).shape) or (1,)
+        return _shape(local(self.parameter))
 
     @property
     def whole_shape(self) -> tuple[int, ...]:
-        return tuple(self.parameter.shape) or (1,)
+        return _shape(self.parameter)
 
     @property
     def offsets(self) -> tuple[int, ...]:
@@ -31,6 +31,12 @@ class Holding:
             return (0,) * len(self.shape)
         sharded: Any = self.parameter
         return tuple(sharded.__create_chunk_list__()[0].offsets)  # the protocol of checkpoints
+
+
+def _shape(tensor: "Tensor") -> tuple[int, ...]:
+    from torch.nn.parameter import is_lazy
+
+    return (0,) if is_lazy(tensor) else tuple(tensor.shape) or (1,)
 
 
 def holdings(optimizer: "Optimizer", model: "Module | None") -> list[Holding]:

@@ -19,6 +19,8 @@ class StepHook(ABC):
 
     def __init__(self, target: Any, model: "Module | None", activity: str) -> None:
         self._optimizer: Optimizer | None = None
+        self._whole: Optimizer | None = None
+        """The same, unless ZeRO shares the parameters out: then the one that lists them all."""
         self._model = model
         self._activity = activity
         self._handles: list[Any] = []
@@ -54,18 +56,21 @@ class StepHook(ABC):
         self.close()
 
     def __getstate__(self) -> dict[str, Any]:
-        """A copy, as in a pickled model that keeps its watcher, is closed."""
-        return vars(self) | {"_handles": [], "_is_closed": True}
+        """A copy, as in a saved model that keeps its watcher, is closed and holds no tensors."""
+        emptied = dict.fromkeys(["_optimizer", "_whole", "_model"])
+        return vars(self) | emptied | {"_handles": [], "_is_closed": True}
 
     def _attach(self, target: Any) -> None:
         import torch
 
-        optimizer = _innermost(target)
+        layers = _layers(target)
+        optimizer = layers[-1]
         if optimizer is self._optimizer:
             return
         self._begin(optimizer)
         self._unhook()
         self._optimizer = optimizer
+        self._whole = next((each for each in layers if "optim" in vars(each)), optimizer)
         # The compiler would trace the hooks' counters, and compile again at every step.
         uncompiled: Any = torch.compiler.disable
         self._handles = [
@@ -107,7 +112,8 @@ class StepHook(ABC):
         warnings.warn(self._failure, stacklevel=2)
 
 
-def _innermost(target: Any) -> "Optimizer":
+def _layers(target: Any) -> list["Optimizer"]:
+    """Its wrappers, and last the optimizer that keeps the state."""
     from torch.optim import Optimizer
 
     if not isinstance(target, Optimizer) and not hasattr(target, "optimizer"):
@@ -117,7 +123,9 @@ def _innermost(target: Any) -> "Optimizer":
             f"{type(target).__name__}.{hint}"
         )
     inner = next((each for name in _INNER if (each := getattr(target, name, None))), None)
-    return target if inner is None and isinstance(target, Optimizer) else _innermost(inner)
+    return (
+        [target] if inner is None and isinstance(target, Optimizer) else [target, *_layers(inner)]
+    )
 
 
 def _trainer_callback(hook: StepHook) -> object:

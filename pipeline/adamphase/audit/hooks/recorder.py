@@ -73,7 +73,7 @@ class Recorder(StepHook):
             self._file.raw.close()  # all is flushed, but for a row that a full disk refused
 
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"_file": None}
+        return super().__getstate__() | {"_file": None, "_taps": [], "_decays": []}
 
     def _begin(self, optimizer: "Optimizer") -> None:
         if self._has_rows:
@@ -175,11 +175,12 @@ class Recorder(StepHook):
 
 
 def _step_count(optimizer: "Optimizer", taps: list[Tap]) -> tuple[int, float] | None:
-    """The first tap that has a gradient and its steps so far, if torch's own code counts them."""
+    """The first tap that has a gradient and its steps so far, if a kind of torch's counts them."""
     if isinstance(optimizer, _torchs_own()):
         for number, tap in enumerate(taps):
             if tap.parameter.grad is not None:
-                return number, float(optimizer.state.get(tap.parameter, {}).get("step", 0))
+                steps = optimizer.state.get(tap.parameter, {}).get("step")
+                return None if steps is None else (number, float(steps))
     return None
 
 

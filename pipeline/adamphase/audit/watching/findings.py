@@ -44,7 +44,7 @@ def _joined(shards: list[Finding]) -> Finding:
     kept = order[np.unique(rows["row"][order], return_index=True)[1]]
     shares = np.repeat([each.eps_share for each in shards], [len(s.rows["row"]) for s in shards])
     return replace(
-        shards[0],
+        min(shards, key=lambda each: each.state_bits),
         eps_share=float(shares.mean()) if len(shares) else np.nan,
         rows={name: column[kept] for name, column in rows.items()},
     )

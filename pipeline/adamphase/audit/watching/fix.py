@@ -13,9 +13,9 @@ from adamphase.audit.watching.findings import Finding
 if TYPE_CHECKING:
     from torch import Tensor
 
-# A harmed row's large gradients come one to four rarities apart, and its bias is about a quarter
+# A harmed row's large gradients come one to eight rarities apart, and its bias is about a quarter
 # of that gap over v's memory.
-_RARITIES_OF_MEMORY = 5
+_RARITIES_OF_MEMORY = 10
 _COVERED = 0.9
 _KINDS: dict[str, Callable[["Tensor"], bool]] = {
     "": lambda _: True,
@@ -31,21 +31,23 @@ class Fix:
     parameters: tuple[str, ...]
     beta2: float
     code: str
-    """Python that makes `param_groups` from `model`. Empty if the watch was given no model."""
+    """Python that makes `param_groups` from `model`. Empty unless that holds every parameter."""
 
 
 def fix_for(
     findings: Sequence[Finding],
     held: Sequence[Holding],
     groups: Sequence[dict[str, Any]],
+    defaults: dict[str, Any],
     named: Mapping[str, "Tensor"],
 ) -> Fix | None:
+    """`groups` come from `settings_of`. The optimizer's `defaults` need not be repeated."""
     harmed = [each for each in findings if each.has("biased").any()]
     if not harmed:
         return None
     names, beta2 = tuple(each.name for each in harmed), max(map(_needed_beta2, harmed))
     is_named = set(names) <= {each.name for each in held} <= named.keys()
-    lines = _code(names, beta2, held, groups, named) if is_named else ()
+    lines = _code(names, beta2, held, groups, settings_of(defaults), named) if is_named else ()
     return Fix(names, beta2, "\n".join(lines))
 
 
@@ -62,33 +64,37 @@ def _code(
     beta2: float,
     held: Sequence[Holding],
     groups: Sequence[dict[str, Any]],
+    defaults: dict[str, Any],
     named: Mapping[str, "Tensor"],
 ) -> Iterator[str]:
-    yield f"harmed = {{{_lookups(names)}}}"
+    # Some scripts make the optimizer before they wrap the model in DDP, and some after.
+    is_wrapped = all(name.startswith("module.") for name in named)
+    if is_wrapped:
+        yield "inner = getattr(model, 'module', model)"
+
+    def lookups(names: Sequence[str]) -> str:
+        inner = [name.removeprefix("module.") for name in names]
+        return _lookups("inner", inner) if is_wrapped else _lookups("model", names)
+
+    yield f"harmed = {{{lookups(names)}}}"
     yield "param_groups = ["
     for number, group in enumerate(groups):
         members = [each.name for each in held if each.group == number]
-        own = _own_settings(group, groups)
+        own = {key: value for key, value in group.items() if (key, value) not in defaults.items()}
         if inside := [name for name in members if name in names]:
             betas = (float(group["betas"][0]), beta2, *map(float, group["betas"][2:]))
-            yield _group(f"[{_lookups(inside)}]", own | {"betas": betas})
+            yield _group(f"[{lookups(inside)}]", own | {"betas": betas})
         if rest := [name for name in members if name not in names]:
-            yield _group(_selection(rest, names, named), own)
+            yield _group(_selection(rest, names, named) or f"[{lookups(rest)}]", own)
     yield "]"
 
 
-def _own_settings(group: dict[str, Any], groups: Sequence[dict[str, Any]]) -> dict[str, object]:
-    """Those that set it apart from other groups, with lr as it was before any schedule."""
-
-    def settings(each: dict[str, Any]) -> dict[str, object]:
-        values = {key: value for key, value in each.items() if key not in _BOOKKEEPING}
-        if "initial_lr" in values:
-            values["lr"] = values.pop("initial_lr")
-        return {key: _plain(value) for key, value in values.items()}
-
-    others = [settings(each) for each in groups]
-    own = settings(group).items()
-    return {key: value for key, value in own if any(each.get(key) != value for each in others)}
+def settings_of(group: dict[str, Any]) -> dict[str, Any]:
+    """As plain values, and with lr as it was before any schedule."""
+    values = {key: _plain(value) for key, value in group.items() if key not in _BOOKKEEPING}
+    if "initial_lr" in values:
+        values["lr"] = values.pop("initial_lr")
+    return values
 
 
 def _plain(value: Any) -> object:
@@ -101,14 +107,14 @@ def _selection(names: list[str], harmed: Sequence[str], named: Mapping[str, "Ten
     for condition, holds in _KINDS.items():
         if names == [name for name, p in named.items() if name not in harmed and holds(p)]:
             return f"[p for p in model.parameters() if p not in harmed{condition}]"
-    return f"[{_lookups(names)}]"
+    return ""
 
 
-def _lookups(names: Sequence[str]) -> str:
+def _lookups(root: str, names: Sequence[str]) -> str:
     if len(names) == 1:
-        return f"model.get_parameter({names[0]!r})"
+        return f"{root}.get_parameter({names[0]!r})"
     listed = "".join(f"\n        {name!r}," for name in names)
-    return f"model.get_parameter(name) for name in [{listed}\n    ]"
+    return f"{root}.get_parameter(name) for name in [{listed}\n    ]"
 
 
 def _group(params: str, settings: Mapping[str, object]) -> str:

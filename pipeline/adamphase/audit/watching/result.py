@@ -122,9 +122,9 @@ class Watched:
     def _advice(self, fix: Fix) -> Iterator[str]:
         how = (
             "Pass these param_groups to the optimizer in place of the parameters, and keep its "
-            "other arguments."
+            "other arguments. `model` is the module that is watched."
             if fix.code
-            else "Give watch the model, and it prints param_groups that do so."
+            else "Give watch the model, with all of the optimizer's parameters in it, for the code."
         )
         yield f"Fix: train again with beta2 = {fix.beta2} on the biased parameters. {how}"
         if any(each.state_bits < 32 for each in self.findings if each.name in fix.parameters):

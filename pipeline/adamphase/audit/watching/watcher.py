@@ -8,10 +8,16 @@ import numpy as np
 from adamphase.audit.bias import FALSE_ALARMS, block_lengths
 from adamphase.audit.hooks.holdings import Holding, holdings, named_parameters, rank_and_world
 from adamphase.audit.hooks.hook import StepHook
-from adamphase.audit.watching.block import Bank, eps_share, open_banks, second_moment
-from adamphase.audit.watching.evidence import Evidence
+from adamphase.audit.watching.block import (
+    Bank,
+    eps_share,
+    has_had_gradient,
+    open_banks,
+    second_moment,
+)
+from adamphase.audit.watching.evidence import Conditions, Evidence
 from adamphase.audit.watching.findings import Finding, merged
-from adamphase.audit.watching.fix import fix_for
+from adamphase.audit.watching.fix import fix_for, settings_of
 from adamphase.audit.watching.result import Watched
 from adamphase.audit.watching.vocabulary import Vocabulary
 from adamphase.errors import InputError
@@ -22,6 +28,7 @@ if TYPE_CHECKING:
     from torch.optim import Optimizer
 
 MOST_ROWS = 20_000_000
+_MOST_LOST_BLOCKS = 3  # in a row
 
 
 def watch(
@@ -48,9 +55,8 @@ class Watcher(StepHook):
         self, target: Any, model: "Module | None", vocabulary: Vocabulary | None, rate: float
     ) -> None:
         self._vocabulary, self._false_alarms = vocabulary, rate
-        self._evidence: dict[Tensor, Evidence] = {}
-        self._banks: list[Bank] = []
-        self._blocks = self._judged_steps = self._steps_in_block = self._block_length = 0
+        self._banks: list[Bank]
+        self._forget()
         super().__init__(target, model, "Watching")
 
     def result(self, *, all_ranks: bool = False) -> Watched:
@@ -59,7 +65,7 @@ class Watcher(StepHook):
         Where parameters are sharded, it covers this rank's rows. With `all_ranks` it covers
         them all, and then every rank must call it.
         """
-        findings, optimizer = list(self._findings()), self._optimizer
+        findings = list(self._findings())
         if all_ranks and (world := rank_and_world()[1]) > 1:
             from torch.distributed import all_gather_object
 
@@ -68,19 +74,27 @@ class Watcher(StepHook):
             findings = merged(gathered)
         if self._vocabulary:
             findings = [self._vocabulary.named(each) for each in findings]
-        held = holdings(optimizer, self._model) if optimizer else []
-        groups = optimizer.param_groups if optimizer else []
-        return Watched(
-            findings=tuple(findings),
-            steps=self._judged_steps,
-            false_alarms=self._false_alarms,
-            fix=fix_for(findings, held, groups, named_parameters(self._model)),
-            failure=self._failure,
-        )
+        fix = None
+        if whole := self._whole:
+            later = map(settings_of, whole.param_groups[len(self._first_groups) :])
+            groups = [*self._first_groups, *later]
+            named = named_parameters(self._model)
+            fix = fix_for(findings, holdings(whole, self._model), groups, whole.defaults, named)
+        return Watched(tuple(findings), self._judged_steps, self._false_alarms, fix, self._failure)
 
     def close(self) -> None:
         super().close()
         self._banks = []
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_evidence": {}, "_banks": [], "_judged_steps": 0}
+
+    def _forget(self) -> None:
+        self._evidence: dict[Tensor, Evidence] = {}
+        self._banks = []
+        self._first_groups: list[dict[str, Any]] = []
+        self._blocks = self._lost_blocks = self._judged_steps = 0
+        self._steps_in_block = self._block_length = 0
 
     def _begin(self, optimizer: "Optimizer") -> None:
         if not all("betas" in group and "eps" in group for group in optimizer.param_groups):
@@ -94,16 +108,20 @@ class Watcher(StepHook):
                 "are flattened, as by the first FSDP, shard them with fully_shard instead."
             )
         self._beta1 = max(float(group["betas"][0]) for group in optimizer.param_groups)
-        self._banks = []
+        self._forget()
+        # The fix repeats the groups' settings from before a schedule has changed them.
+        self._first_groups = [settings_of(group) for group in optimizer.param_groups]
 
     def _after_step(self, optimizer: "Optimizer") -> None:
         try:
             for bank in self._banks:
                 bank.add_step(optimizer)
+            self._lost_blocks = 0
         except (KeyError, IndexError, RuntimeError):
-            if not self._steps_in_block:
+            # The state was moved, resized or reset, which costs this block.
+            self._banks, self._lost_blocks = [], self._lost_blocks + 1
+            if self._lost_blocks > _MOST_LOST_BLOCKS:
                 raise
-            self._banks = []  # the state was moved or reset, which costs this block
         self._steps_in_block += 1
         if self._banks and self._steps_in_block < self._block_length:
             return
@@ -119,36 +137,44 @@ class Watcher(StepHook):
             )
 
     def _close_block(self, optimizer: "Optimizer", held: list[Holding]) -> None:
-        sums = {
-            found[0].parameter: found[1:] for bank in self._banks for found in bank.by_parameter()
-        }
+        self._evidence = {each.parameter: self._evidence_on(optimizer, each) for each in held}
+        for bank in self._banks:
+            members = [self._evidence_on(optimizer, each) for each in bank.members]
+            blocks = bank.close([each.earlier_signs for each in members])
+            for evidence, block in zip(members, blocks, strict=True):
+                evidence.add(*block)
         for each in held:
-            if each.parameter in sums:
-                self._evidence_on(each).add(*sums[each.parameter])
-            elif not optimizer.state.get(each.parameter):
-                self._evidence_on(each).add(None, np.zeros((3, each.shape[0])))
+            if not optimizer.state.get(each.parameter):
+                self._evidence[each.parameter].add(None, np.zeros((4, each.shape[0])))
         self._blocks += 1
         self._judged_steps += self._steps_in_block
 
-    def _evidence_on(self, held: Holding) -> Evidence:
-        if held.parameter not in self._evidence:
-            self._evidence[held.parameter] = Evidence(held.shape[0])
-        return self._evidence[held.parameter]
+    def _evidence_on(self, optimizer: "Optimizer", held: Holding) -> Evidence:
+        """It starts afresh if the parameter is resized, or its beta2 or eps changes much."""
+        evidence, group = self._evidence.get(held.parameter), optimizer.param_groups[held.group]
+        conditions = Conditions(held.shape, float(group["betas"][1]), float(group["eps"]))
+        if evidence is None or not evidence.conditions.is_like(conditions):
+            evidence = self._evidence[held.parameter] = Evidence(conditions)
+        return evidence
 
     def _findings(self) -> Iterator[Finding]:
-        if not (optimizer := self._optimizer):
+        if not (optimizer := self._optimizer) or not self._whole:
             return
-        held = holdings(optimizer, self._model)
+        held = holdings(self._whole, self._model)
+        here = {each.parameter for each in holdings(optimizer, None)}
         all_rows = max(1, sum(each.whole_shape[0] for each in held))
         for each in held:
             state, group = (
                 optimizer.state.get(each.parameter, {}),
                 optimizer.param_groups[each.group],
             )
-            evidence, rows = self._evidence_on(each), each.shape[0]
+            if each.parameter in here:
+                evidence, rows = self._evidence_on(optimizer, each), each.shape[0]
+            else:
+                evidence, rows = Evidence(Conditions((0,), 0, 0)), 0
             # Half of the rate goes by parameters and half by rows, so a vocabulary gets most.
             share = (rows / max(1, each.whole_shape[0]) / len(held) + rows / all_rows) / 2
-            judged = evidence.judge(self._false_alarms * share)
+            judged = evidence.judge(self._false_alarms * share, has_had_gradient(state, rows))
             v = second_moment(state)
             yield Finding(
                 name=each.name,
