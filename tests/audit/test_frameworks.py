@@ -29,7 +29,7 @@ def _quiet(monkeypatch):
 
 @pytest.fixture(scope="module")
 def script():
-    return runpy.run_path(RANKS)
+    return runpy.run_path(str(RANKS))
 
 
 def recorded(path):
@@ -172,7 +172,7 @@ def test_the_hugging_face_trainer(tmp_path):
         gradient_accumulation_steps=2,
         learning_rate=1e-2,
         adam_beta2=0.9,
-        weight_decay=0.01,
+        weight_decay=0.02,
         bf16=True,
         use_cpu=True,
         save_steps=steps,
@@ -205,6 +205,7 @@ def test_the_hugging_face_trainer(tmp_path):
     assert list(flagged["token"]) == [f"w{row}" for row in flagged["row"]]
     pasted = {"model": model}
     exec(result.fix.code, pasted)
-    assert [(len(g["params"]), g["weight_decay"]) for g in pasted["param_groups"]] == [
-        *((1, 0.01), (5, 0.01), (10, 0))
+    groups = torch.optim.AdamW(pasted["param_groups"]).param_groups
+    assert [(len(g["params"]), g["weight_decay"]) for g in groups] == [
+        *((1, 0.02), (5, 0.02), (10, 0))
     ]

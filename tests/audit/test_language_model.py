@@ -13,7 +13,7 @@ SIZE, STEPS = 2048, 3000
 
 def test_the_harm_is_forecast_seen_and_repaired(tmp_path):
     torch.set_num_threads(1)
-    example = runpy.run_path(Path(__file__).parents[2] / "examples" / "rare_tokens.py")
+    example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "rare_tokens.py"))
     corpus = example["Corpus"](SIZE)
     is_rare = corpus.counts / corpus.counts.sum() * 256 < 1 / 50
     assert is_rare.sum() > 300
