@@ -41,8 +41,8 @@ def _small_transformer():
     return model, lambda: model(text)
 
 
-def _costs(model, loss, attach, steps):
-    """The median time of a step without the hook, and the hook's mean time within a step.
+def _costs(model, loss, attach, steps, is_fused=True):
+    """The median time of a step without the hook, and the hook's time within each step.
 
     Hooks on either side time it, since a step's own jitter is larger. On a GPU they wait for the
     device, so this counts launches and kernels that would otherwise overlap with the step.
@@ -54,16 +54,20 @@ def _costs(model, loss, attach, steps):
             torch.cuda.synchronize()
         stamps.append(time.perf_counter())
 
-    optimizer, stamps = torch.optim.AdamW(model.parameters(), fused=True), []
-    optimizer.register_step_post_hook(stamp)
-    with attach(optimizer) as hook:
+    def stamp_both_ends():
+        optimizer.register_step_pre_hook(stamp)
         optimizer.register_step_post_hook(stamp)
+
+    optimizer, stamps = torch.optim.AdamW(model.parameters(), fused=is_fused), []
+    stamp_both_ends()
+    with attach(optimizer) as hook:
+        stamp_both_ends()
         for _ in range(steps + 1):
             optimizer.zero_grad()
             loss().backward()
             optimizer.step()
-    spans = np.diff(stamps)
-    return float(np.median(spans[1::2])), float(np.mean(spans[2::2])), hook
+    between, before, within, after = np.diff(stamps[3:]).reshape(-1, 4).T
+    return float(np.median(between + within)), before + after, hook
 
 
 def ratios(script):
@@ -74,13 +78,16 @@ def ratios(script):
     steps = sum(islice(block_lengths(0.9), 10 if is_gpu else 1))
     windows, tokens = (8, 1024) if is_gpu else (2, 128)
     model, loss = _distilgpt2(windows, tokens)
-    *costs, _ = _costs(model, loss, lambda each: adamphase.watch(each, model=model), steps)
-    yield Ratio("Watch one step", f"distilgpt2's step of {windows} x {tokens} tokens", *costs, 50)
+    step, own, _ = _costs(model, loss, lambda each: adamphase.watch(each, model=model), steps)
+    yield Ratio(
+        "Watch one step", f"distilgpt2's step of {windows} x {tokens} tokens", step, own.mean(), 50
+    )
 
     with tempfile.TemporaryDirectory() as folder:
         path, (model, loss) = Path(folder, "run.grads"), _small_transformer()
-        *costs, _ = _costs(model, loss, lambda each: adamphase.record(each, path), 200)
-    yield Ratio("Record one step", "a small transformer's step", *costs, 100 / 3)
+        torch.set_num_threads(1)
+        step, own, _ = _costs(model, loss, lambda each: adamphase.record(each, path), 500, False)
+    yield Ratio("Record one step", "a small transformer's step", step, np.median(own), 100 / 3)
 
 
 def _linear_loss(shapes):
@@ -98,13 +105,13 @@ def timings():
     }
     for case, shapes in cases.items():
         rows = sum(shape[0] for shape in shapes)
-        _, seconds, watcher = _costs(*_linear_loss(shapes), adamphase.watch, 82)
-        yield Timing("watch, one step", "Python", case, seconds, rows, "row")
+        _, own, watcher = _costs(*_linear_loss(shapes), adamphase.watch, 82)
+        yield Timing("watch, one step", "Python", case, own.mean(), rows, "row")
         start = time.perf_counter()
         str(watcher.result())
         yield Timing("watch, its result", "Python", case, time.perf_counter() - start, rows, "row")
 
 
 def figures():
-    step, watching, _ = _costs(*_small_transformer(), adamphase.watch, 500)
-    yield Figure("Watch, as a share of a small transformer's step", 100 * watching / step, "%")
+    step, own, _ = _costs(*_small_transformer(), adamphase.watch, 500)
+    yield Figure("Watch, as a share of a small transformer's step", 100 * own.mean() / step, "%")

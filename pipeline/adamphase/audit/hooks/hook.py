@@ -1,5 +1,6 @@
 """Running something after each true step of an optimizer, without ever ending the training."""
 
+import sys
 import warnings
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any, Self
@@ -88,21 +89,16 @@ class StepHook(ABC):
             self._handles.pop().remove()
 
     def _on_step(self, optimizer: "Optimizer", is_after: bool) -> None:
-        import torch
-
         # A subclass that calls `super().step()` runs the hooks twice. The inner call is the step.
         was_stepping, self._is_stepping = self._is_stepping, not is_after
         if self._is_closed:
             return
         try:
-            # Waiting for the device would spoil the capture, and a replay calls no hook.
-            if torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing():  # type: ignore[no-untyped-call]
-                raise InputError("a step inside a CUDA graph cannot be seen.")
-            with torch.no_grad():
-                if not is_after:
-                    self._before_step(optimizer)
-                elif was_stepping:
-                    self._after_step(optimizer)
+            if not is_after:
+                self._before_step(optimizer)
+            elif was_stepping:
+                refuse_capture()
+                self._after_step(optimizer)
         except Exception as error:
             self._fail(error)
 
@@ -110,6 +106,13 @@ class StepHook(ABC):
         self._failure = f"{self._activity} has stopped, and training goes on: {error}"
         self.close()
         warnings.warn(self._failure, stacklevel=2)
+
+
+def refuse_capture() -> None:
+    """Waiting for the device would spoil the capture, and a replay calls no hook."""
+    cuda = sys.modules["torch.cuda"]
+    if cuda.is_initialized() and cuda.is_current_stream_capturing():
+        raise InputError("a step inside a CUDA graph cannot be seen.")
 
 
 def _layers(target: Any) -> list["Optimizer"]:

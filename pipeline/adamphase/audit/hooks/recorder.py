@@ -3,6 +3,7 @@
 import math
 import warnings
 import weakref
+from functools import cache
 from io import BufferedWriter
 from os import PathLike
 from pathlib import Path
@@ -12,7 +13,7 @@ import numpy as np
 
 from adamphase.audit.hooks.files import create, refuse_existing
 from adamphase.audit.hooks.holdings import holdings, local, rank_and_world
-from adamphase.audit.hooks.hook import StepHook
+from adamphase.audit.hooks.hook import StepHook, refuse_capture
 from adamphase.audit.hooks.taps import Tap, draw_taps, take_sparse
 from adamphase.audit.recording import Header
 from adamphase.errors import InputError
@@ -73,7 +74,7 @@ class Recorder(StepHook):
             self._file.raw.close()  # all is flushed, but for a row that a full disk refused
 
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"_file": None, "_taps": [], "_decays": []}
+        return super().__getstate__() | {"_file": None, "_taps": [], "_decays": {}}
 
     def _begin(self, optimizer: "Optimizer") -> None:
         if self._has_rows:
@@ -115,18 +116,22 @@ class Recorder(StepHook):
 
     def _before_step(self, optimizer: "Optimizer") -> None:
         if not self._has_rows:  # a checkpoint may have been loaded, or the model moved or sharded
+            refuse_capture()
             self._prepare(optimizer)
             self._write_header()
             self._count = _step_count(optimizer, self._taps)
-        self._decays = [self._decay(tap, optimizer.param_groups) for tap in self._taps]
+        self._decays = self._l2_terms(optimizer.param_groups) if self._adds_decay else {}
 
-    def _decay(self, tap: Tap, groups: list[dict[str, Any]]) -> "Tensor | None":
-        """The L2 term, which the step takes from the weights that it begins with."""
-        group = groups[tap.sample.group]
-        if self._adds_decay and group["weight_decay"] and not group.get("decoupled_weight_decay"):
-            term: Tensor = local(tap.parameter).take(tap.index) * group["weight_decay"]
-            return term
-        return None
+    def _l2_terms(self, groups: list[dict[str, Any]]) -> dict[int, "Tensor"]:
+        """By tap. The step takes them from the weights that it begins with."""
+        rates = [
+            not group.get("decoupled_weight_decay") and group["weight_decay"] for group in groups
+        ]
+        return {
+            number: local(tap.parameter.detach()).take(tap.index) * rate
+            for number, tap in enumerate(self._taps if any(rates) else ())
+            if (rate := rates[tap.sample.group])
+        }
 
     def _after_step(self, optimizer: "Optimizer") -> None:
         before, self._count = self._count, _step_count(optimizer, self._taps)
@@ -150,7 +155,7 @@ class Recorder(StepHook):
 
         pieces: list[Tensor] = []
         passed_over: list[tuple[slice, Any]] = []
-        for tap, decay in zip(self._taps, self._decays, strict=True):
+        for tap in self._taps:
             gradient = tap.parameter.grad
             if gradient is None:
                 values = torch.zeros_like(tap.index, dtype=self._dtype)
@@ -160,13 +165,16 @@ class Recorder(StepHook):
                 if self._skips_absent_entries:
                     passed_over.append((tap.slot, ~present.cpu().numpy()))
             else:
-                values = local(gradient).take(tap.index)
-            if groups[tap.sample.group].get("maximize"):
-                values = -values
-            if decay is not None:
-                values = values + decay
-            pieces.append(values.cpu() if self._spans_devices else values)
-        joined = torch.cat(pieces).to("cpu", self._dtype)
+                values = (local(gradient) if tap.is_sharded else gradient).take(tap.index)
+            pieces.append(values)
+        if any(group.get("maximize") for group in groups):
+            signs = [-1 if groups[tap.sample.group].get("maximize") else 1 for tap in self._taps]
+            pieces = [sign * values for sign, values in zip(signs, pieces, strict=True)]
+        for number, term in self._decays.items():
+            pieces[number] = pieces[number] + term
+        if self._spans_devices:
+            pieces = [values.cpu() for values in pieces]
+        joined = torch.cat(pieces).detach().to("cpu", self._dtype)
         row = joined.numpy().astype(self._header.row_type, copy=False)
         row[np.isnan(row)] = math.inf  # NaN is kept for the coordinates passed over
         for slot, where in passed_over:
@@ -207,6 +215,7 @@ def _settings(optimizer: "Optimizer", group: dict[str, Any]) -> dict[str, str | 
     return settings | {"eps": float(group["eps"]), "dtype": next(dtypes, "float32")}
 
 
+@cache
 def _torchs_own() -> tuple[type, ...]:
     from torch import optim
 

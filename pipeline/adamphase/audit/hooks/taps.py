@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from adamphase.audit.hooks.holdings import Holding
+from adamphase.audit.hooks.holdings import Holding, local
 from adamphase.audit.log import MOST_COORDINATES
 from adamphase.audit.recording import Sample
 from adamphase.errors import InputError
@@ -22,6 +22,7 @@ class Tap:
     sample: Sample
     index: "Tensor"
     slot: slice
+    is_sharded: bool
 
 
 def draw_taps(held: Sequence[Holding], coordinates: int, seed: int) -> list[Tap]:
@@ -47,7 +48,11 @@ def draw_taps(held: Sequence[Holding], coordinates: int, seed: int) -> list[Tap]
             each.name, each.group, np.ravel_multi_index(places, each.whole_shape).tolist()
         )
         index = torch.as_tensor(indices, dtype=torch.int64, device=each.parameter.device)
-        taps.append(Tap(each.parameter, sample, index, slice(start, start + len(indices))))
+        slot, is_sharded = (
+            slice(start, start + len(indices)),
+            local(each.parameter) is not each.parameter,
+        )
+        taps.append(Tap(each.parameter, sample, index, slot, is_sharded))
     return taps
 
 

@@ -113,6 +113,12 @@ class Watcher(StepHook):
         self._first_groups = [settings_of(group) for group in optimizer.param_groups]
 
     def _after_step(self, optimizer: "Optimizer") -> None:
+        import torch
+
+        with torch.no_grad():
+            self._take_step(optimizer)
+
+    def _take_step(self, optimizer: "Optimizer") -> None:
         try:
             for bank in self._banks:
                 bank.add_step(optimizer)
