@@ -21,7 +21,7 @@ lint: .venv/.installed-lint peers
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Installs torch and optax. Without them `make test` skips the comparisons against them.
+# Installs torch, optax and the training frameworks. Without them `make test` skips their tests.
 peers: .venv/.installed-peers
 
 bench: .venv/.installed-test .venv/.installed-bench peers

@@ -7,5 +7,5 @@ import pytest
 
 
 def peer(name):
-    """Import torch, jax or optax. CI must have them; elsewhere their tests are skipped."""
+    """Import a library of the `peers` extra. CI must have it; elsewhere its tests are skipped."""
     return importlib.import_module(name) if os.environ.get("CI") else pytest.importorskip(name)

@@ -46,7 +46,7 @@ def test_the_bias_is_that_of_the_optimizers_own_state(optimizer):
         w = 1 / (np.sqrt(lfilter([0.05], [1, -0.95], g * g, axis=0) / (1 - 0.95**t)) + 0.5)
     else:
         w = 1 / (0.95**t * np.maximum.accumulate((abs(g) + 0.5) / 0.95**t))
-    tally = Tally(np.zeros(3, int))
+    tally = Tally(3)
     for rows in np.split(np.arange(len(g)), np.cumsum(lengths)[:-1]):
         sums = (each[rows].sum(axis=0)[:, None] for each in (m, w, m * w, abs(g), np.sign(g)))
         tally.add(*Sums(len(rows), *sums).by_row(np.zeros(1)))

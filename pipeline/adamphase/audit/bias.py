@@ -16,13 +16,12 @@ direction of the earlier blocks too.
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from adamphase.arrays import Bools, Columns, Floats, Ints
+from adamphase.arrays import Bools, Columns, Floats
 from adamphase.parameters import Number
 
 FALSE_ALARMS = Number("false_alarms", 0.01, 1e-9, 0.5)
@@ -123,21 +122,17 @@ class _WeightedMean:
         return np.where(blocks >= FEWEST_BLOCKS - 0.5, mean + student * error, np.inf)
 
 
-@dataclass
 class Tally:
-    """The evidence on some rows, in memory that does not grow with the steps.
+    """The evidence on a family of rows, in memory that does not grow with the steps.
 
-    `families` numbers, from 0, the parameter that each row belongs to. A rare row sees too few
-    large gradients to be judged alone, so a family's rows share their evidence.
+    A rare row sees too few large gradients to be judged alone, so the rows share their evidence.
     """
 
-    families: Ints
-
-    def __post_init__(self) -> None:
-        self._level, self._blocks = np.zeros((2, len(self.families)))
+    def __init__(self, rows: int) -> None:
+        self._level, self._blocks = np.zeros((2, rows))
         self._added = 0
-        self._now, self._lasting = (_WeightedMean(len(self.families)) for _ in range(2))
-        self._suspects = _WeightedMean(self.families.max(initial=0) + 1)
+        self._now, self._lasting = _WeightedMean(rows), _WeightedMean(rows)
+        self._suspects = _WeightedMean(1)
 
     @np.errstate(invalid="ignore", over="ignore")  # a diverged row becomes NaN, and undecided
     def add(self, now: Floats, lasting: Floats, size: Floats) -> Floats:
@@ -145,13 +140,10 @@ class Tally:
         # Suspects are chosen before their block is seen, so the block is a fair test of them.
         is_suspect = np.minimum(self._now.mean, self._lasting.mean) >= THRESHOLD
         weight = self.add_to_rows(now, lasting, size)
-        at = np.flatnonzero(is_suspect & np.isfinite(now * weight))
-        number, total, *sums = (
-            np.bincount(self.families[at], each, len(self._suspects.weight))
-            for each in (None, weight[at], weight[at] * now[at], weight[at] * lasting[at])
-        )
-        excess = np.minimum(*sums) / (total + _TINY) - THRESHOLD
-        self._suspects.add(excess, total / np.maximum(number, 1))
+        if len(at := np.flatnonzero(is_suspect & np.isfinite(now * weight))):
+            total = weight[at].sum(keepdims=True)
+            least = min((weight[at] * each[at]).sum() for each in (now, lasting))
+            self._suspects.add(least / (total + _TINY) - THRESHOLD, total / len(at))
         return weight
 
     def add_to_rows(self, now: Floats, lasting: Floats, size: Floats) -> Floats:
@@ -166,20 +158,21 @@ class Tally:
         return weight
 
     @np.errstate(invalid="ignore", over="ignore")
-    def judge(self, miss_rate: float | Floats) -> Columns:
+    def judge(self, miss_rate: float) -> Columns:
         """Each row's `bias`, its 99% upper bound `bias_high`, and one of `BIAS_VERDICTS`.
 
-        `miss_rate` is the chance that a healthy family has any row called biased, for all
-        families or for each. An idle row has had no gradient in any block.
+        `miss_rate` is the chance that a healthy family has any row called biased. An idle row has
+        had no gradient in any block.
         """
         rows = self._now
         bias, scores, high = rows.mean, rows.score, rows.upper_bound
         is_large = bias >= FLAGGED_FROM
         could_be_large = is_large | (rows.reach >= FLAGGED_FROM / 3)
         is_biased = np.zeros(len(bias), bool)
-        for family in np.flatnonzero(_upper_tail(self._suspects.score) <= miss_rate):
-            members = could_be_large & (self.families == family)
-            is_biased[members] = _discoveries(scores[members], is_large[members])
+        if _upper_tail(self._suspects.score)[0] <= miss_rate:
+            is_biased[could_be_large] = _discoveries(
+                scores[could_be_large], is_large[could_be_large]
+            )
         is_idle = (rows.weight == 0) & (self._added >= FEWEST_BLOCKS)
         cases = {"idle": is_idle, "unbiased": high < THRESHOLD, "biased": is_biased}
         return {

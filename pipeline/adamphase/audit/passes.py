@@ -70,8 +70,7 @@ def replay_steps(
     run, totals = Stepping(settings, len(track.columns)), _Totals(track)
     for chunk in earlier_chunks(track):
         run.feed(chunk if shift is None else chunk - shift, np.array([len(chunk)]))
-    # One family: a coordinate alone sees too few large gradients, so all share their evidence.
-    bias = Tally(np.zeros(len(track.columns), np.int64))
+    bias = Tally(len(track.columns))
     add_bias = add_bias if has_denominator(settings.preset.rule()) else None
     ends, momentum_total = _block_ends(len(track.steps), settings.beta1), 0.0
     lengths, signs = np.diff(ends, prepend=0), np.zeros((len(track.columns), 1))

@@ -25,7 +25,7 @@ class Conditions(NamedTuple):
 class Evidence:
     def __init__(self, conditions: Conditions) -> None:
         self.conditions, rows = conditions, conditions.shape[0]
-        self._tally = Tally(np.zeros(rows, np.int64))
+        self._tally = Tally(rows)
         self._blocks, self._sizes, self._squares = 0, np.zeros(rows), np.zeros(rows)
         self._whole_run: Tensor | None = None
         self.earlier_signs: Tensor | None = None
