@@ -31,6 +31,12 @@ def test_the_command_prints_the_forecast_and_writes_its_table(capsys):
     np.testing.assert_allclose(table["ratio"], forecast.tokens["ratio"])
 
 
+def test_a_token_in_the_table_is_no_formula():
+    Path("counts.json").write_text(json.dumps({"=1+1": 90, "@a": 5, " -x": 3, "b=": 1}))
+    assert main(["tokens", "counts.json", "batch=4", "csv=out.csv"]) == 0
+    assert pd.read_csv("out.csv")["token"].tolist() == ["'=1+1", "'@a", "' -x", "b="]
+
+
 def test_json_keeps_every_bit(capsys):
     assert main(["tokens", "4096", "--json", "batch=256", "beta2=0.95", "target=0.01"]) == 0
     answer = json.loads(capsys.readouterr().out)

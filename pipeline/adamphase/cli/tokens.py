@@ -3,6 +3,7 @@
 import json
 from argparse import Namespace
 from dataclasses import asdict, fields
+from pathlib import Path
 from typing import Any
 
 from adamphase.cli.assignments import parse_assignments
@@ -31,9 +32,18 @@ def main(arguments: Namespace) -> int:
         raise InputError("csv names the file of counts, and would write over it. Name another.")
     forecast = tokens(counts, **given)
     if table:
-        forecast.tokens.to_csv(table, errors="backslashreplace")
+        _write_table(forecast, table)
     print(json.dumps(_as_json(forecast), indent=1) if arguments.json else forecast)
     return 0
+
+
+def _write_table(forecast: TokenForecast, path: Path) -> None:
+    from adamphase.report.tables import as_text
+
+    rows = forecast.tokens
+    (rows.rename(as_text) if rows.index.dtype.kind == "O" else rows).to_csv(
+        path, errors="backslashreplace"
+    )
 
 
 def _as_json(forecast: TokenForecast) -> dict[str, Any]:

@@ -69,15 +69,14 @@ class TableText:
 
 
 def write_csv(columns: dict[str, list[Any]], path: Path) -> None:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     with path.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows(
-            [
-                f"'{cell}" if isinstance(cell, str) and _FORMULA_START.match(cell) else cell
-                for cell in row
-            ]
-            for row in (columns, *zip(*columns.values(), strict=True))
-        )
+        rows = columns, *zip(*columns.values(), strict=True)
+        csv.writer(file).writerows(map(as_text, row) for row in rows)
+
+
+def as_text(cell: Any) -> Any:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA_START.match(cell) else cell
 
 
 def _plain(value: Any) -> Any:
