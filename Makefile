@@ -4,13 +4,16 @@ BIN := .venv/bin
 # What depends on the versions of Ray and numba.
 OLDEST_TESTS := tests/workflow tests/store tests/test_kernel_cache.py tests/user_code
 
-.PHONY: paper test test-oldest lint peers bench
+.PHONY: paper test test-slow test-oldest lint peers bench
 
 paper: .venv/.installed-base
 	$(BIN)/adamphase run paper
 
 test: .venv/.installed-test
-	$(BIN)/pytest
+	$(BIN)/pytest -m "not slow"
+
+test-slow: .venv/.installed-test
+	$(BIN)/pytest -m slow
 
 test-oldest: .venv-oldest/.installed
 	.venv-oldest/bin/pytest $(OLDEST_TESTS)
