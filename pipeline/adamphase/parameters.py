@@ -23,14 +23,20 @@ ALIASES = {"lambda": "lam"}
 
 @dataclass(frozen=True)
 class Number:
-    """A finite number between `low` and `high`. `ends` says which of the two are allowed."""
+    """A parameter of a `Law` or a `FiniteSum`, with the finite values that it allows."""
 
     name: str
+    """Its name in calls, commands and sweeps."""
     default: float
+    """Its value where none is given."""
     low: float = -math.inf
+    """The lower end of its range."""
     high: float = math.inf
+    """The upper end of its range."""
     ends: Literal["[]", "[)", "(]", "()"] = "[]"
+    """Which ends are allowed: a square bracket includes one, and a round one excludes it."""
     whole: bool = False
+    """Whether it must be a whole number."""
 
     @property
     def allowed(self) -> str:

@@ -35,12 +35,18 @@ def check(
 ) -> Check:
     """Judge each coordinate of a gradient log: does Adam follow it, or fail to?
 
-    `gradients` is an array with one row a step, a DataFrame, a mapping of names to arrays, or the
-    path of a recording or a .npy, .npz, Parquet or CSV file. Rows `start` to `stop` are judged.
-    `columns` names the gradients, and `stride` is the rise of a step column in one update.
-    The `settings` are optimizer, its hyperparameters, eps_inside, lam and dtype; they default to a
-    recording's own, or else to the preset's. `false_alarms` is the chance that a healthy log
-    raises an alarm.
+    Args:
+        gradients: An array with one row per step, a DataFrame, a mapping of names to arrays, or
+            the path of a recording or a .npy, .npz, Parquet or CSV file.
+        false_alarms: The chance that a healthy log raises an alarm.
+        start, stop: The first row to judge, counted from 0, and the first to leave out.
+        columns: The names of the gradients, or patterns such as `grad/*`.
+        stride: The rise of a step column in one update.
+        **settings: `optimizer`, its hyperparameters, `eps_inside`, the loss scale `lam`, and the
+            `dtype` of its state. They default to a recording's own, or else to the preset's.
+
+    Returns:
+        A `Check`. Print it for a summary.
 
     >>> import numpy as np
     >>> spikes = np.where(np.random.default_rng(0).random(100_000) < 0.02, 100.0, -1.0)

@@ -15,12 +15,17 @@ class Check:
     """The findings on one log. Printing it gives a summary."""
 
     name: str
+    """What the log is called in the summary."""
     settings: tuple[Settings, ...]
-    """For each parameter group."""
+    """For each parameter group: the optimizer and the settings that were replayed."""
     false_alarms: float
+    """The chance that a healthy log raises an alarm."""
     coordinates: pd.DataFrame
+    """A row for each coordinate, with its `verdict`, `mean`, `drift`, `bias` and more."""
     remedies: pd.DataFrame
+    """For each group with an alarm: what to `change`, to which `value`, and at what cost."""
     notes: tuple[str, ...]
+    """Remarks on the log and the settings, such as the columns that were left out."""
 
     @property
     def counts(self) -> dict[str, int]:
@@ -44,6 +49,7 @@ class Check:
 
     @property
     def outcome(self) -> Literal["alarm", "undecided", "clear"]:
+        """`alarm` if any is flagged, `clear` if one follows and none is unresolved."""
         if len(self.flagged):
             return "alarm"
         return "clear" if self.counts["follows"] and not len(self.unresolved) else "undecided"

@@ -140,7 +140,7 @@ COMMANDS = {
     "check": Command(
         "Judge whether Adam follows your own gradients.",
         "FILE is a recording made by adamphase.record, or a .npy, .npz, Parquet or CSV file with\n"
-        "one row a step and one column a coordinate.\n\n"
+        "one row per step and one column per coordinate.\n\n"
         "  optimizer                   any preset; as recorded, or else adam\n"
         "  beta1 beta2 eps ...         its hyperparameters; as recorded, or else its defaults\n"
         "  eps_inside                  true puts eps under the root\n"

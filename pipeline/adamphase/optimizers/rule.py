@@ -28,10 +28,18 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True)
 class Rule:
-    """An update rule for one coordinate. Each step is x <- x - lr u."""
+    """An optimizer's update for one coordinate. Each step is x <- x - lr u.
+
+    Put it in a module, and give `optimizer="module:attribute"`. Most rules need only the first
+    three fields. Those from `stationary` on, but for `decays_x`, serve the packaged rules.
+    """
 
     update: Callable[[float, Values, Values, Step], tuple[Any, Values]]
-    """`update(g, memory, hyperparameters, step)` returns u and the new memory."""
+    """`update(g, memory, hyperparameters, step)` returns u and the new memory. numba compiles it.
+
+    g is a float, and the next two are tuples of floats. `step` has the fields `t` (from 1), the
+    bias corrections `c1` and `c2`, the coordinate `x`, and `gradient_norm` over all coordinates.
+    """
     memory: Mapping[str, float] = field(default_factory=dict)
     """What the rule remembers, in the order of its tuple, with the values at the start."""
     hyperparameters: Mapping[str, float] = field(default_factory=dict)

@@ -21,10 +21,18 @@ def local_smoothness(
     step: ArrayLike,
     fractions: tuple[float, ...] = TENTHS,
 ) -> Floats:
-    """The largest |gradient(x + s step) - gradient(x)| / |s step| over the fractions s.
+    """The largest `|gradient(x + s step) - gradient(x)| / |s step|` over the fractions s.
 
-    This is the estimator of Zhang et al. (2020). Coordinates lie along the last axis, and any
-    other axes hold separate points. The result is NaN where the step does not move x.
+    This is the estimator of Zhang et al. (2020).
+
+    Args:
+        gradient: The function, from an array like x to its gradients.
+        x: The points. Coordinates lie along the last axis, and other axes hold separate points.
+        step: The move from each point.
+        fractions: The values of s.
+
+    Returns:
+        A value for each point, which is NaN where the step does not move x.
     """
     try:
         x, step = np.array(np.broadcast_arrays(np.atleast_1d(x), step), np.float64)

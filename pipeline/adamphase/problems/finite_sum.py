@@ -23,6 +23,8 @@ MOST_COORDINATES = 256
 
 @dataclass(frozen=True)
 class FiniteSum:
+    """A loss f_0 + ... + f_(n-1) for the task `finite_sum`. Name it as `module:attribute`."""
+
     gradient: Callable[[Point, float, Point], Point]
     """`gradient(x, j, parameters)`: the gradient of f_j, as a tuple like x. numba compiles it."""
     start: Point | Callable[[Point], Point]

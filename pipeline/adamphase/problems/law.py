@@ -51,6 +51,7 @@ class Law:
 
     @property
     def numbers(self) -> tuple[Number, ...]:
+        """The parameters, each as a `Number`."""
         return tuple(
             replace(each, name=name) if isinstance(each, Number) else Number(name, float(each))
             for name, each in self.parameters.items()

@@ -16,9 +16,11 @@ _COLUMNS = Number("columns", 1, 1, whole=True)
 
 
 class Replay:
-    """Replays a log of `columns` gradients a step, chunk by chunk, with the bits of one pass.
+    """`replay` for a log that comes in chunks, with the bits of one pass.
 
-    Each hyperparameter is one number, or one for each column.
+    Args:
+        columns: The number of gradients per step.
+        optimizer, schedule, project, **hyperparameters: As for `replay`.
     """
 
     def __init__(
@@ -72,12 +74,18 @@ def replay(
     project: bool = False,
     **hyperparameters: ArrayLike,
 ) -> Floats:
-    """x after each step of `optimizer` on these gradients, starting from x = 0.
+    """x after each step of an optimizer on these gradients, starting from x = 0.
 
-    `gradients` has the shape (steps,) or (steps, n), and so has the result. Columns are separate
-    runs. Hyperparameters (lr, beta1, beta2, eps) default to the optimizer's own; each is one
-    number, or one for each column. `schedule="sqrt"` steps by lr/sqrt(t), and `project` keeps x in
-    [-1, 1]. A column that overflows is NaN from that step on.
+    Args:
+        gradients: An array of the shape (steps,) or (steps, n). Columns are separate runs.
+        optimizer: A preset, or your own `Rule` as "module:attribute".
+        schedule: "constant", or "sqrt" to step by lr/sqrt(t).
+        project: Keep x in [-1, 1].
+        **hyperparameters: lr, beta1, beta2, eps and so on, with the optimizer's own defaults.
+            Each is one number, or one for each column.
+
+    Returns:
+        An array of the shape of `gradients`. A column that overflows is NaN from that step on.
 
     >>> replay([1.0, 1.0, -4.0], "sgd", lr=0.5).tolist()
     [-0.5, -1.0, 1.0]

@@ -23,7 +23,10 @@ _SAMPLE_MEMORIES = 10
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TokenForecast:
-    """Where a softmax over these tokens settles. Print it for a summary."""
+    """Where a softmax over these tokens settles. Print it for a summary.
+
+    `batch`, `beta1`, `beta2`, `eps` and `target` are the arguments of `tokens`.
+    """
 
     batch: int
     beta1: float
@@ -139,7 +142,11 @@ def tokens(
             Series, or a .npy, JSON, CSV or text file. A whole number stands for that many tokens
             with frequencies proportional to 1/rank.
         batch: Tokens per optimizer step, over all sequences, devices and accumulated batches.
+        beta1, beta2, eps: Adam's, with eps outside the root.
         target: The excess loss, in nats, that `remedies` must reach.
+
+    Returns:
+        A `TokenForecast`. Print it for a summary.
 
     >>> forecast = tokens(4096, batch=256, beta2=0.95)
     >>> round(forecast.excess_loss, 4), forecast.tokens["ratio"].iloc[-1].round(4).item()

@@ -16,10 +16,17 @@ def settled_probability(
     beta2: float = BETA2.default,
     eps: float = EPS.default,
 ) -> float:
-    """The probability q at which a logit's drift vanishes, if its label is 1 at this `rate`.
+    """The probability q at which the drift of one logit vanishes.
 
-    The logit sees one example a step, so its gradient is q - 1 at that rate and q otherwise. A
-    calibrated optimizer would settle at q = rate. The result is 0 if q sinks below 1e-14.
+    The logit sees one example per step, so its gradient is q - 1 where the label is 1, and q
+    otherwise.
+
+    Args:
+        rate: How often the label is 1. A calibrated optimizer would settle at q = rate.
+        beta1, beta2, eps: Adam's.
+
+    Returns:
+        q, or 0 if it sinks below 1e-14.
 
     >>> round(settled_probability(0.01, beta2=0.99), 6)
     0.005356

@@ -21,6 +21,7 @@ class TokenRemedy:
     """A new value for one setting, with the others as they are."""
 
     parameter: str
+    """"beta2", "eps" or "batch"."""
     value: float | None
     """To three digits (for beta2, of 1 - beta2). None if no allowed value reaches the target."""
     excess_loss: float | None

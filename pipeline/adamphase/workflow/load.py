@@ -10,7 +10,12 @@ from adamphase.store.store import Out, Store, table_name
 
 
 def load(out: Out, stage: str | None = None) -> pd.DataFrame:
-    """A stage's table, one row for each cell. A run with one stage needs no `stage`."""
+    """A stage's table as a pandas DataFrame, with one row for each cell.
+
+    Args:
+        out: The run's folder or s3:// address.
+        stage: The stage's name. A run with one stage needs none.
+    """
     store = Store.open(out)
     cure = f"Merge what is finished with `adamphase report {store.address}`."
     manifest = Manifest.read(store)

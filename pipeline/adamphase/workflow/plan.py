@@ -28,12 +28,18 @@ _MERGE_SECONDS_A_CELL = 1e-6
 
 @dataclass(frozen=True)
 class Plan:
+    """What `plan` forecasts for a run."""
+
     out: str
+    """The run's folder or s3:// address."""
     stages: list[StageCount]
+    """For each stage: its name in `stage`, and its `cells`, `finished`, `begun` and `failed`."""
     axes: dict[str, str]
     """Each stage's axes and their ranges, in words."""
     workers: int
+    """The cores that the forecast assumes."""
     core_seconds: float
+    """The time that the missing work takes on one core."""
     seconds: float
     """Wall time of the whole command."""
     disk_bytes: int

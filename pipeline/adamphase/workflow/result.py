@@ -13,17 +13,22 @@ FAILURES_SHOWN = 20
 
 @dataclass(frozen=True)
 class RunResult:
+    """What a run has written, and how far it came."""
+
     out: str
+    """The run's folder or s3:// address."""
     report: str
     """The address of the report's page."""
     tables: dict[str, str]
     """The address of each stage's table."""
     cells: int
+    """The number of cells in all stages."""
     unfinished: int
     """Cells that are pending or failed."""
     computed: int
     """Cells that this call finished. The others were in the store."""
     failures: list[Failure]
+    """The failed cells, each with its `stage`, `parameters` and `error`."""
 
     @classmethod
     def of(cls, state: SweepState, manifest: Manifest, reused: int | None = None) -> Self:
@@ -42,7 +47,7 @@ class RunResult:
 
 
 class CellsFailedError(AdamphaseError):
-    """Some cells failed. The rest are stored, merged and reported."""
+    """Some cells failed. The rest are stored, merged and reported. `result` is the `RunResult`."""
 
     def __init__(self, result: RunResult) -> None:
         self.result = result

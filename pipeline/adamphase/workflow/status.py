@@ -27,26 +27,36 @@ class StageCount:
 
 @dataclass(frozen=True)
 class Status:
+    """How far a run has come, as `status` finds it."""
+
     state: str
     """running, complete, failed (all that is left has failed) or stopped."""
     stages: list[StageCount]
+    """For each stage: its name in `stage`, and its `cells`, `finished`, `begun` and `failed`."""
     progress: Progress | None
-    """While the run computes."""
+    """While the run computes: its `fraction`, `seconds`, `seconds_left` and `workers`."""
     failures: list[Failure]
+    """The failed cells, each with its `stage`, `parameters` and `error`."""
 
 
 @dataclass(frozen=True)
 class Verification:
+    """What `verify` found."""
+
     shards: int
+    """The number of shards that were checked."""
     damaged_shards: list[str]
+    """Those that failed their checksum."""
     damaged_files: list[str]
     """Tables and report files that differ from what the manifest committed."""
     missing_cells: int
     """Cells that the tables hold and that the shards no longer do."""
     unfinished_cells: int
+    """Cells of the config that the shards do not complete."""
 
     @property
     def is_sound(self) -> bool:
+        """Whether nothing is damaged or missing."""
         return not (self.damaged_shards or self.damaged_files or self.missing_cells)
 
 

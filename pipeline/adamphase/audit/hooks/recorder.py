@@ -38,18 +38,28 @@ def record(
     seed: int = 0,
     overwrite: bool = False,
 ) -> "Recorder":
-    """Append the gradients that `optimizer` uses to `path`, at each of its steps from now on.
+    """Append the gradients that an optimizer uses to a file, at each of its steps from now on.
 
-    `optimizer` may also be a wrapper around one, or a Hugging Face Trainer. Of each parameter it
-    keeps at most `coordinates` entries, drawn by `seed`. `model` supplies the parameters' names.
-    The file can be checked at any time, and needs no closing.
+    Args:
+        optimizer: A torch optimizer, a wrapper around one, or a Hugging Face Trainer.
+        path: The file. `check` can read it at any time, and it needs no closing.
+        model: Supplies the parameters' names.
+        coordinates: The most entries to keep of each parameter.
+        seed: Chooses those entries.
+        overwrite: Replace an existing file, which is otherwise refused.
+
+    Returns:
+        A `Recorder`.
     """
     sampling = _COORDINATES.parse(coordinates), _SEED.parse(seed)
     return Recorder(optimizer, model, user_path(path), overwrite, sampling)
 
 
 class Recorder(StepHook):
-    """A recording in progress. `close`, or the end of a `with` block, detaches it."""
+    """A recording in progress, made by `record`. Its `path` is the file that it writes.
+
+    `close`, or the end of a `with` block, detaches it.
+    """
 
     def __init__(
         self,
@@ -69,6 +79,7 @@ class Recorder(StepHook):
         super().__init__(target, model, f"Recording to {path}")
 
     def close(self) -> None:
+        """Stop recording, and close the file."""
         super().close()
         if self._file:
             self._file.raw.close()  # all is flushed, but for a row that a full disk refused

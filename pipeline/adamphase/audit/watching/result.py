@@ -39,10 +39,13 @@ class Watched:
     """The verdicts of a watch. Printing it gives a summary, and the fix if one is needed."""
 
     findings: tuple[Finding, ...]
+    """The arrays behind `rows`, parameter by parameter."""
     steps: int
     """How many were judged. The latest, unfinished block is not."""
     false_alarms: float
+    """The chance of any alarm on a healthy model."""
     fix: Fix | None
+    """None, or the harmed `parameters`, the `beta2` for them, and the `code` to paste."""
     failure: str
     """Why watching stopped early, if it did."""
 
@@ -62,7 +65,10 @@ class Watched:
 
     @cached_property
     def rows(self) -> "pd.DataFrame":
-        """Each row of each parameter. Without pandas, the tables are numpy record arrays."""
+        """For each `parameter` and `row`: `bias`, `bias_high`, `verdict`, `rarity` and any `token`.
+
+        Without pandas, this table and `parameters` are numpy record arrays.
+        """
         return _frame(self._rows)
 
     @cached_property

@@ -38,18 +38,24 @@ def watch(
     tokenizer: object = None,
     false_alarms: float = FALSE_ALARMS.default,
 ) -> "Watcher":
-    """From now on, judge whether `optimizer`'s steps are a biased estimate of the gradient.
+    """From now on, judge whether an optimizer's steps are a biased estimate of the gradient.
 
-    `optimizer` is Adam, AdamW or the like, a wrapper around one, or a Hugging Face Trainer.
-    `model` names the parameters, and `tokenizer` the rows of a vocabulary. `false_alarms` is the
-    chance of any alarm on a healthy model. Call `result()` on the watcher at any time.
+    Args:
+        optimizer: torch's Adam, AdamW or the like, a wrapper around one, or a Hugging Face Trainer.
+        model: Names the parameters. The fix needs it.
+        tokenizer: Names the rows of a vocabulary: a Hugging Face or tiktoken tokenizer, a list of
+            tokens, or a mapping between tokens and ids.
+        false_alarms: The chance of any alarm on a healthy model.
+
+    Returns:
+        A `Watcher`. Call its `result` at any time.
     """
     vocabulary = None if tokenizer is None else Vocabulary(tokenizer)
     return Watcher(optimizer, model, vocabulary, FALSE_ALARMS.parse(false_alarms))
 
 
 class Watcher(StepHook):
-    """A watch in progress. `close`, or the end of a `with` block, detaches it."""
+    """A watch in progress, made by `watch`. `close`, or the end of a `with` block, detaches it."""
 
     def __init__(
         self, target: Any, model: "Module | None", vocabulary: Vocabulary | None, rate: float
@@ -83,6 +89,7 @@ class Watcher(StepHook):
         return Watched(tuple(findings), self._judged_steps, self._false_alarms, fix, self._failure)
 
     def close(self) -> None:
+        """Stop watching."""
         super().close()
         self._banks = []
 

@@ -31,6 +31,7 @@ class Finite:
     probabilities: Floats
     """Positive, with the sum 1."""
     mean: float
+    """The mean gradient."""
     is_literal: bool
     """Whether the exact method sums over these very values, however many they are."""
 

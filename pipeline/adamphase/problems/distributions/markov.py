@@ -31,7 +31,9 @@ class Markov:
     """
 
     values: Floats
+    """The gradient in each state."""
     transitions: Floats
+    """A square matrix, whose rows each sum to 1."""
     probabilities: Floats
     """The stationary law."""
 
@@ -55,6 +57,7 @@ class Markov:
 
     @property
     def mean(self) -> float:
+        """The mean gradient."""
         return mean_of(self.values, self.probabilities)
 
     def __str__(self) -> str:

@@ -29,11 +29,15 @@ class Certificate:
     """
 
     lower: float | Floats
+    """A lower bound on the drift D."""
     upper: float | Floats
+    """An upper bound on D."""
     verdict: str | NDArray[np.str_]
     """One of "ascends" (upper < 0), "descends" (lower > 0) and "undecided"."""
     eps_star_lower: float | Floats
+    """A lower bound on eps*, in units of eps."""
     eps_star_upper: float | Floats
+    """An upper bound on eps*."""
 
 
 def certify(
@@ -48,7 +52,12 @@ def certify(
 ) -> Certificate:
     """Enclose the drift D and the boundary eps* in ball arithmetic, with every error bounded.
 
-    It covers Adam on the plain spike family only. Arrays broadcast.
+    Args:
+        beta1, beta2, eps, lam, C, delta: As for `drift`. Arrays broadcast.
+        **uncovered: Refused, since the proofs cover Adam on the plain spike family only.
+
+    Returns:
+        A `Certificate`.
 
     >>> certify(C=1e3).verdict
     'ascends'

@@ -41,12 +41,14 @@ def boundary(
 
     Args:
         solve_for: Any parameter of `drift`, such as "eps", "beta2", "C", "batch" or "tail". Leave
-            that one out. The other arguments are those of `drift`, and arrays broadcast.
+            that one out.
+        optimizer, eps_inside, law, values, probabilities, **parameters: As for `drift`. Arrays
+            broadcast.
 
     Returns:
-        For eps on the plain spike family, eps* as a float or an array: Adam ascends exactly when
-        eps < eps*. 0.0 means never, and NaN means undecided. Otherwise `Crossings`, from a search
-        of the whole range: `float(result)` is the crossing if there is just one.
+        For eps on the plain spike family, eps* as a float or an array. Adam ascends exactly when
+        eps < eps*, so 0.0 means never. NaN means undecided. Otherwise `Crossings`, from a search
+        of the whole range, whose `float` is the crossing if there is just one.
 
     >>> round(boundary(C=1e4), 3)
     2667.363

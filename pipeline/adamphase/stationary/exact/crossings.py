@@ -21,6 +21,7 @@ class Crossings:
     """
 
     axis: str
+    """The parameter that was solved for."""
     values: Floats
     """The crossings in ascending order, along a last axis that NaN pads for an array of cells."""
     star: Any
@@ -30,6 +31,7 @@ class Crossings:
     NaN if there is none or the search is not `decided`. For eps, 0.0 where Adam never ascends.
     """
     count: Any
+    """How many crossings there are."""
     below: Any
     """What Adam does below the first crossing, or everywhere if there is none."""
     decided: Any
@@ -47,7 +49,7 @@ class Crossings:
 
     @property
     def predicate(self) -> str:
-        """For one cell: the story as it follows a subject, such as "Adam"."""
+        """For one cell: what `print` shows, such as "ascends for C > 6.58"."""
         return f"is {self}" if str(self).startswith("undecided") else str(self)
 
     def __getitem__(self, index: Any) -> "Crossings":

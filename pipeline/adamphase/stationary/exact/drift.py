@@ -59,7 +59,7 @@ def drift(
     probabilities: ArrayLike | None = None,
     **parameters: ArrayLike | None,
 ) -> float | Floats:
-    """Adam's mean step in the long run, exactly: x moves by -lr D per step.
+    """Adam's mean step D in the long run, exactly. x moves by -lr D per step.
 
     Adam ascends where D opposes the mean gradient; on the spike family, where D < 0.
 
@@ -71,11 +71,13 @@ def drift(
             of samples.
         values, probabilities: A finite law, in place of `law`.
         **parameters: Numbers, or arrays that broadcast.
-            beta1, beta2, eps, and any others of the optimizer: its own defaults if omitted.
-            The law's own. The spike family has C and delta: g = C with probability
-            (1 + delta)/(C + 1), else -1, so the mean gradient is delta. Defaults 1e4 and 0.1.
-            batch, burst, noise, clip, lam: a gradient is the mean of `batch` draws, kept for
-            `burst` steps on average, plus Gaussian `noise`, cut to +-`clip`, times `lam`.
+
+            - `beta1`, `beta2`, `eps` and any others of the optimizer, with its own defaults.
+            - The law's own. The spike family has `C` = 1e4 and `delta` = 0.1. Its gradient is C
+              with probability (1 + delta)/(C + 1), else -1, so the mean is delta.
+            - `batch`, `burst`, `noise`, `clip` and `lam`. A gradient is the mean of `batch`
+              draws, kept for `burst` steps on average, plus Gaussian `noise`, cut to a size of
+              `clip`, times `lam`.
 
     Returns:
         A float, or an array if a parameter is one. Further values of eps and lam cost little.

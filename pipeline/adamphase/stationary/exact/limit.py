@@ -26,10 +26,17 @@ def kappa(
     beta2: ArrayLike = BETA2.default,
     delta: ArrayLike = DELTA.default,
 ) -> float | Floats:
-    """The root of (1 + delta) sum_k (1 - beta1) beta1^k kappa / (kappa + sqrt(w_k)) = 1.
+    """The limit of eps*/(lam C) on the spike family, as C grows.
 
-    Here w_k = (1 - beta2) beta2^k. Arrays broadcast. It is 0.0 where there is no root above
-    1e-300, as at beta2 = 0 with beta1 (1 + delta) >= 1.
+    It is the root of (1 + delta) sum_k (1 - beta1) beta1^k kappa / (kappa + sqrt(w_k)) = 1, where
+    w_k = (1 - beta2) beta2^k.
+
+    Args:
+        beta1, beta2, delta: As for `drift`. Arrays broadcast.
+
+    Returns:
+        A float or an array. It is 0.0 where there is no root above 1e-300, as at beta2 = 0 with
+        beta1 (1 + delta) >= 1.
     """
     columns = np.broadcast_arrays(BETA1.array(beta1), BETA2.array(beta2), DELTA.array(delta))
     rows = np.stack(columns, -1).reshape(-1, 3)

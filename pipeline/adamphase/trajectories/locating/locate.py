@@ -43,14 +43,18 @@ def locate(
     """Where any optimizer turns between ascent and descent, found by simulation.
 
     Args:
-        optimizer: A preset, or your own rule as "module:attribute".
+        optimizer: A preset, or your own `Rule` as "module:attribute".
         solve_for: Any parameter of the optimizer or of the gradients. Leave that one out.
         within: The lowest and highest value to try. For C, 2 to 1e4 unless given.
         tolerance: The interval's relative half-width; for a beta, relative to 1 - beta.
         risk: The chance that the interval misses.
         max_steps: The budget of each cell, in simulated steps.
         horizon: The length of the runs, for a rule that never settles, such as AMSGrad.
+        seed: Chooses the random gradients.
         law, values, probabilities, **parameters: As for `drift`. Arrays broadcast.
+
+    Returns:
+        A `Located`. Print it for a sentence.
 
     >>> found = locate(beta2=0.95, within=(2, 100))
     >>> found.outcome, found.lower < 6.582 < found.upper

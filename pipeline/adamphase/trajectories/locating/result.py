@@ -17,14 +17,17 @@ class Located:
     """Where an optimizer turns along `axis`. For an array of cells, each field is an array."""
 
     axis: str
+    """The parameter that was solved for."""
     outcome: Any
-    """One of OUTCOMES."""
+    """"located", "no crossing", "several crossings", "budget ran out" or "undecided"."""
     star: Any
     """The crossing nearest the safe end, as for `Crossings`. NaN if none was found."""
     lower: Any
+    """The lower end of the interval for `star`, which misses at the stated risk."""
     upper: Any
-    """The interval for it, which misses at the stated risk."""
+    """Its upper end."""
     count: Any
+    """How many crossings were found."""
     crossings: Any
     """The estimates of the lowest four, padded with NaN."""
     below: Any
@@ -32,10 +35,11 @@ class Located:
     decided: Any
     """False if the sign stayed open at a point away from the crossings, which could hide more."""
     caveat: Any
-    """One of CAVEATS: whether some open point would stay so, however many runs it had."""
+    """"beyond any budget" if more steps would not settle what is open, else "none"."""
     horizon: Any
     """For a rule that never settles, the number of steps that the answer is about. Else NaN."""
     steps_used: Any
+    """The simulated steps behind the answer."""
 
     def __str__(self) -> str:
         if np.ndim(self.count):
