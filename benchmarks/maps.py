@@ -22,7 +22,8 @@ def figures():
             if is_fresh:
                 shutil.rmtree(f"{folder}/out", ignore_errors=True)
             sweep = sweep_file(folder, "boundary", grid)
-            return adamphase("run", sweep, f"out={folder}/out", "engine.workers=2", *overrides)
+            on_ray = ("engine.address=local", "engine.workers=2")  # also for the one cell
+            return adamphase("run", sweep, f"out={folder}/out", *on_ray, *overrides)
 
         one_cell = min(run({}).seconds for _ in range(3))
         first = run(MILLION)

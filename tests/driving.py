@@ -15,6 +15,8 @@ import adamphase
 TESTS = Path(__file__).parent
 PATIENCE = 240
 """Seconds. It only keeps a broken test from hanging."""
+ON_RAY = "engine.address=local"
+"""Without it, a short sweep of packaged code stays in the driver."""
 
 
 def write_sweep(path, task, grid, **keys):

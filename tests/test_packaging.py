@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hatchling.builders.wheel import WheelBuilder
 
-from driving import environment, succeed, write_sweep
+from driving import ON_RAY, environment, succeed, write_sweep
 
 ROOT = Path(__file__).parents[1]
 
@@ -24,7 +24,7 @@ def test_the_wheel_runs_packaged_and_own_sweeps_and_writes_nothing_into_itself(t
     options = {"cwd": work, "env": environment(PYTHONPATH=site, PYTHONDONTWRITEBYTECODE=1)}
 
     write_sweep(work / "config.yaml", "drift", {"optimizer": ["adam", "keras_adam"]})
-    assert "2 computed" in succeed("run", "config.yaml", **options).stdout
+    assert "2 computed" in succeed("run", "config.yaml", ON_RAY, **options).stdout
     succeed("run", "quick", "engine=inline", "grid.C.num=5", **options)
 
     assert (work / "runs/quick/report/index.html").exists()

@@ -4,7 +4,16 @@ import pyarrow.parquet as pq
 import pytest
 
 import adamphase
-from driving import run_inline, shard_files, started, succeed, table_bytes, wait_until, write_sweep
+from driving import (
+    ON_RAY,
+    run_inline,
+    shard_files,
+    started,
+    succeed,
+    table_bytes,
+    wait_until,
+    write_sweep,
+)
 
 GRID = {"beta2": [0.9, 0.95, 0.99], "burst": [1, 2], "within": [2, 200], "tolerance": 0.02}
 
@@ -36,8 +45,8 @@ def test_the_table_has_the_bits_of_the_python_call(sweep, tmp_path):
 
 def test_workers_and_a_kill_change_no_bit(sweep, tmp_path):
     run_inline(sweep, tmp_path / "inline")
-    succeed("run", sweep, f"out={tmp_path}/one", "engine.workers=1")
-    words = ("run", sweep, f"out={tmp_path}/killed", "engine.shard_seconds=0.002")
+    succeed("run", sweep, f"out={tmp_path}/one", ON_RAY, "engine.workers=1")
+    words = ("run", sweep, f"out={tmp_path}/killed", ON_RAY, "engine.shard_seconds=0.002")
     with started(*words) as driver:
         wait_until(lambda: len(shard_files(tmp_path / "killed")) > 10)
         driver.kill()

@@ -9,7 +9,7 @@ import pytest
 
 import adamphase
 from adamphase.cli.main import main
-from driving import run_inline, succeed, table_bytes, write_sweep
+from driving import ON_RAY, run_inline, succeed, table_bytes, write_sweep
 
 COUNTS = {"the": 9000, ",": 4000, "NA": 300, "7": 20, "rare": 3, "unseen": 0}
 GRID = {"counts": "counts.json", "batch": [1, 8, 64], "beta2": [0.9, 0.99]}
@@ -77,7 +77,7 @@ def test_the_table_has_the_bits_of_the_python_call_on_ray_too():
         forecast = adamphase.tokens(counts, batch=row.batch, beta2=row.beta2)
         for name in ("excess_loss", "rarest_ratio", "drift"):
             assert getattr(row, name) == getattr(forecast, name)
-    succeed("run", "s.yaml", "out=b", both, "engine.workers=1")
+    succeed("run", "s.yaml", "out=b", both, ON_RAY, "engine.workers=1")
     assert table_bytes(Path("b")) == table_bytes(Path("a"))
 
 

@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 import adamphase
-from driving import environment, run_inline, shard_files, succeed, table_bytes, write_sweep
+from driving import ON_RAY, environment, run_inline, shard_files, succeed, table_bytes, write_sweep
 
 STAGES = {
     "drift": {"task": "drift", "grid": {"beta2": [0.5, 0.999], "C": [50, 1e4], "eps": [0, 1, 300]}},
@@ -33,7 +33,7 @@ def reference(tmp_path_factory):
     ids=["one worker", "two workers and tiny shards"],
 )
 def test_ray_gives_the_bits_of_the_inline_engine(reference, tmp_path, overrides):
-    succeed("run", reference / "all.yaml", f"out={tmp_path}", *overrides)
+    succeed("run", reference / "all.yaml", f"out={tmp_path}", ON_RAY, *overrides)
     assert table_bytes(tmp_path) == table_bytes(reference / "out")
 
 
@@ -85,7 +85,7 @@ def test_a_reordered_grid_computes_nothing_and_starts_no_ray(tmp_path, monkeypat
     before = table_bytes(tmp_path)
     monkeypatch.setattr("ray.init", lambda **_: pytest.fail("Ray was started"))
     sweep = write_sweep(tmp_path / "b.yaml", "drift", {"eps": [1, 0.0], "C": [10000, 10]})
-    assert adamphase.run(sweep, [f"out={tmp_path}"]).computed == 0
+    assert adamphase.run(sweep, [f"out={tmp_path}", ON_RAY]).computed == 0
     assert table_bytes(tmp_path) == before
 
 

@@ -45,6 +45,12 @@ class Agenda:
         """Whether it would make only a tiny shard, which rounds that end soon may add to."""
         return not self._surveyed and self.seconds < _SMALL_BATCH_SECONDS
 
+    @property
+    def certain_seconds(self) -> float:
+        """Of all waiting parcels, and of the later rounds that no target can make needless."""
+        later = (backlog.later_seconds for backlog in self.backlogs if not backlog.may_stop_early)
+        return self.seconds + sum(later)
+
     def waiting(self) -> Iterator[tuple[Backlog, list[Batch]]]:
         yield from ((backlog, list(backlog.parcels)) for backlog in self._surveyed)
         yield from ((b, [entry[-1] for entry in heap]) for b, heap in self._following.items())

@@ -15,7 +15,7 @@ from adamphase.store.location import Location, StorageError
 from adamphase.sweeps.agenda import Agenda
 from adamphase.sweeps.backlog import Backlog, survey
 from adamphase.sweeps.batch import Batch
-from adamphase.sweeps.engines.engine import Engine, WorkerLost
+from adamphase.sweeps.engines.engine import Engine, Tally, WorkerLost
 from adamphase.sweeps.task import Records
 from adamphase.sweeps.worker import Outcome
 
@@ -27,18 +27,6 @@ _TICK_SECONDS = 0.25
 _ASKING_SECONDS = 2.0
 _GRACE_SECONDS = 2.0
 """How long after the deadline to wait for batches that are running."""
-
-
-@dataclass
-class Tally:
-    """Progress, in the tasks' own rough seconds."""
-
-    done: float = 0.0
-    left: float = 0.0
-    batches: int = 0
-    workers: int = 0
-    is_upper_bound: bool = False
-    """Whether `left` counts work that a target may make needless."""
 
 
 class Pace:
@@ -102,6 +90,10 @@ class Scheduler:
         self._agenda = Agenda(backlogs, self._limits.shard_seconds)
         self._recount()
         while True:
+            self.tally.waiting = self._agenda.certain_seconds
+            self.tally.running = self._agenda.open_seconds - self._agenda.seconds
+            if not self._must_stop():
+                self._engine.review(self.tally)
             self.tally.workers = self._engine.workers
             self._on_tick(self.tally)
             self._ask_for_workers()
@@ -170,7 +162,7 @@ class Scheduler:
         if self._agenda.is_scant and len(self._in_flight) >= workers:
             return None
         time_left = (self._limits.deadline - time.monotonic()) * workers / slots
-        seconds = min(self._limits.shard_seconds, time_left)
+        seconds = min(self._limits.shard_seconds, self._engine.longest_batch, time_left)
         return self._agenda.take(slots, lambda b: self._pace(b).rough_seconds_in(seconds))
 
     def _pace(self, backlog: Backlog) -> Pace:

@@ -1,4 +1,4 @@
-"""Fixed costs that runs on this machine have measured, for `plan` to use."""
+"""Fixed costs that runs on this machine have measured, for `plan` and the choice of engine."""
 
 import contextlib
 import statistics
@@ -8,6 +8,8 @@ from adamphase.resources import cache_root
 from adamphase.workflow.sweep_state import SweepState
 
 _KEPT = 3
+_RAY_SECONDS = 3.5
+"""Until a run on this machine has measured it."""
 
 
 def remember_cost(name: str, seconds: float) -> None:
@@ -18,6 +20,15 @@ def remember_cost(name: str, seconds: float) -> None:
 
 def recall_cost(name: str, default: float) -> float:
     return statistics.median_low(_measured(name) or [default])
+
+
+def ray_cost_name(address: str | None) -> str:
+    return "ray-joined" if address else "ray"
+
+
+def ray_seconds(address: str | None = None) -> float:
+    """What it takes to start and end a private Ray, or to join and leave a cluster."""
+    return recall_cost(ray_cost_name(address), _RAY_SECONDS)
 
 
 def report_cost_name(state: SweepState) -> str:

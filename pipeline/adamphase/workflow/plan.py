@@ -14,15 +14,14 @@ from adamphase.sweeps.engines.private_ray import local_workers
 from adamphase.sweeps.engines.ray_session import cluster_address, ray_session
 from adamphase.sweeps.schema import EngineConfig
 from adamphase.workflow.early_stops import shares_used
-from adamphase.workflow.measured_costs import recall_cost, report_cost_name
+from adamphase.workflow.measured_costs import ray_seconds, recall_cost, report_cost_name
 from adamphase.workflow.outline import outline
 from adamphase.workflow.probes import IMPORT_SECONDS, Probe, most_alike, take_probes
 from adamphase.workflow.status import StageCount, count_by_stage
 from adamphase.workflow.sweep_state import SweepState
 
-# Until a run on this machine has measured them.
-_RAY_SECONDS = 3.5
 _REPORT_SECONDS = 1.5
+"""Until a run on this machine has measured it."""
 _MERGE_SECONDS_A_CELL = 1e-6
 
 
@@ -63,19 +62,27 @@ def plan(sweep: Out, overrides: Sequence[str] = ()) -> Plan:
     if not open_backlogs:
         return Plan(out, stages, axes, 0, 0.0, checking, 0)
 
-    workers, engine_seconds = _workers_and_start(engine)
+    on_ray = _workers_and_start(engine) if state.needs_ray else None  # a bad address fails at once
     probes = take_probes(open_backlogs)
-    starting = checking + engine_seconds + sum(probe.loading_seconds for probe in probes)
+    starting = checking + sum(probe.loading_seconds for probe in probes)
     merging = sum(stage.cells for stage in stages) * _MERGE_SECONDS_A_CELL
     fixed = starting + merging + recall_cost(report_cost_name(state), _REPORT_SECONDS)
-    core_seconds, computing, disk = _costs(open_backlogs, probes, workers, engine, {})
+
+    def costs(shares: Mapping[str, float]) -> tuple[int, float, float, float]:
+        """Workers, seconds on one core and in all, and bytes."""
+        is_short = _costs(open_backlogs, probes, 1, engine, shares)[0] <= ray_seconds()
+        workers, start = on_ray or ((1, 0.0) if is_short else _workers_and_start(engine))
+        core_seconds, computing, disk = _costs(open_backlogs, probes, workers, engine, shares)
+        return workers, core_seconds, fixed + start + computing, disk
+
+    workers, core_seconds, seconds, disk = costs({})
     disk += sum(_table_bytes(backlog) for backlog in backlogs)
-    forecast = Plan(out, stages, axes, workers, core_seconds, fixed + computing, round(disk))
+    forecast = Plan(out, stages, axes, workers, core_seconds, seconds, round(disk))
     if not any(backlog.may_stop_early for backlog in open_backlogs):
         return forecast
 
     shares = shares_used(probes, state.store)
-    likely = fixed + _costs(open_backlogs, probes, workers, engine, shares)[1] if shares else None
+    likely = costs(shares)[2] if shares else None
     return replace(forecast, is_upper_bound=True, likely_seconds=likely)
 
 
@@ -111,7 +118,7 @@ def _table_bytes(backlog: Backlog) -> int:
 
 
 def _workers_and_start(engine: EngineConfig) -> tuple[int, float]:
-    """How many workers a run would have, and the seconds that it would take to get them."""
+    """How many workers long work would have, and the seconds that it would take to get them."""
     if engine.kind == "inline":
         return 1, 0.0
     address, workers = cluster_address(engine.address), engine.workers
@@ -122,7 +129,7 @@ def _workers_and_start(engine: EngineConfig) -> tuple[int, float]:
             from adamphase.sweeps.engines.nodes import Nodes
 
             workers = max(1, Nodes().cores)
-    return workers, recall_cost("ray-joined" if address else "ray", _RAY_SECONDS) + IMPORT_SECONDS
+    return workers, ray_seconds(address) + IMPORT_SECONDS
 
 
 def _seconds_to_import() -> float:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from adamphase.sweeps.scheduler import Tally
+from adamphase.sweeps.engines.engine import Tally
 
 LINE_SECONDS = 10.0
 

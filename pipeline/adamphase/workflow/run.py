@@ -5,7 +5,7 @@ import time
 import uuid
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import asdict
 from datetime import UTC, datetime
 from importlib import import_module
@@ -18,11 +18,12 @@ from adamphase.store.shards import checksum
 from adamphase.store.store import CONFIG, HISTORY, Out, Store
 from adamphase.sweeps.backlog import Backlog
 from adamphase.sweeps.config import config_of_sweep
-from adamphase.sweeps.engines.engine import Engine, InlineEngine
+from adamphase.sweeps.engines.driver_first import DriverFirstEngine
+from adamphase.sweeps.engines.engine import Engine, InlineEngine, Tally
 from adamphase.sweeps.engines.ray_session import cluster_address, import_ray, ray_session
-from adamphase.sweeps.scheduler import Limits, Scheduler, Tally
+from adamphase.sweeps.scheduler import Limits, Scheduler
 from adamphase.sweeps.schema import SweepConfig, parse_duration
-from adamphase.workflow.measured_costs import remember_cost
+from adamphase.workflow.measured_costs import ray_cost_name, ray_seconds, remember_cost
 from adamphase.workflow.outline import print_outline
 from adamphase.workflow.progress import Clock, display
 from adamphase.workflow.publish import publish
@@ -121,7 +122,7 @@ def _compute(
             saved_failures, saved_at = failures, time.monotonic()
 
     with (
-        _engine(state, lease) as engine,
+        _engine(state, lease, limits) as engine,
         nullcontext() if quiet else display(str(state.config.name)) as show,
     ):
         Scheduler(engine, state.store.location, limits, on_tick).run(backlogs)
@@ -129,11 +130,24 @@ def _compute(
 
 
 @contextmanager
-def _engine(state: SweepState, lease: Lease) -> Iterator[Engine]:
+def _engine(state: SweepState, lease: Lease, limits: Limits) -> Iterator[Engine]:
+    with ExitStack() as stack:
+
+        def start_ray() -> Engine:
+            return stack.enter_context(_ray_engine(state, lease))
+
+        if state.config.engine.kind == "inline":
+            yield InlineEngine()
+        elif state.needs_ray:
+            yield start_ray()
+        else:
+            engine = DriverFirstEngine(start_ray, ray_seconds(), limits.deadline)
+            yield stack.enter_context(closing(engine))
+
+
+@contextmanager
+def _ray_engine(state: SweepState, lease: Lease) -> Iterator[Engine]:
     config, location = state.config.engine, state.store.location
-    if config.kind == "inline":
-        yield InlineEngine()
-        return
     start = time.perf_counter()
     import_ray()
     from adamphase import jit
@@ -155,4 +169,4 @@ def _engine(state: SweepState, lease: Lease) -> Iterator[Engine]:
         else:
             yield RayEngine(destination)
         start = time.perf_counter()
-    remember_cost("ray-joined" if address else "ray", starting + time.perf_counter() - start)
+    remember_cost(ray_cost_name(address), starting + time.perf_counter() - start)

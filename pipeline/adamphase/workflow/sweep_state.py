@@ -14,6 +14,7 @@ from adamphase.report.write import REPORTS
 from adamphase.store.store import CONFIG, FAILURES, Out, Store
 from adamphase.sweeps.backlog import Backlog, survey
 from adamphase.sweeps.config import compose_config, stored_text
+from adamphase.sweeps.engines.ray_session import is_ray_asked_for
 from adamphase.sweeps.ledger import Ledger, Shelf
 from adamphase.sweeps.memory import refuse_beyond_memory
 from adamphase.sweeps.schema import SweepConfig
@@ -74,6 +75,11 @@ class SweepState:
     @property
     def user_modules(self) -> list[Path]:
         return [path for ledger in self.ledgers for path in ledger.product.task.user_modules()]
+
+    @property
+    def needs_ray(self) -> bool:
+        """Even for short work. Users' code may crash or hang, which only a worker can afford."""
+        return bool(self.user_modules) or is_ray_asked_for(self.config.engine.address)
 
     def ledgers_of(self, stage: str) -> list[Ledger]:
         return [ledger for ledger in self.ledgers if ledger.stage == stage]

@@ -15,7 +15,7 @@ from ray import exceptions
 from adamphase.errors import AdamphaseError
 from adamphase.store.provenance import source_digest
 from adamphase.sweeps.batch import Batch
-from adamphase.sweeps.engines.engine import WorkerLost
+from adamphase.sweeps.engines.engine import Engine, WorkerLost
 from adamphase.sweeps.engines.nodes import Nodes, on_node
 from adamphase.sweeps.engines.remote import Destination, Order, UserModule
 from adamphase.sweeps.engines.shipping import entry_point, pack
@@ -30,7 +30,7 @@ MOST_CORES_ASKED = 10_000
 _LOSSES = (exceptions.WorkerCrashedError, exceptions.NodeDiedError, exceptions.ObjectLostError)
 
 
-class RayEngine:
+class RayEngine(Engine):
     """On a private Ray, whose workers see the driver's files."""
 
     def __init__(self, destination: Destination | None) -> None:
@@ -52,9 +52,6 @@ class RayEngine:
         # A second batch for each worker hides the driver's delays. One waits for a first worker.
         slots = int(min(2 * self.workers, self._most_running, self._fitting_in_memory))
         return 0 if self._nodes.are_all_short else max(slots, 1)
-
-    def ask_for(self, workers: int) -> None:
-        pass
 
     def submit(self, product: Product, batch: Batch) -> Future[Outcome]:
         if id(product) not in self._orders:

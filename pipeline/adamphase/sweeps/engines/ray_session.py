@@ -15,12 +15,6 @@ from typing import Any
 
 from adamphase.environment import restoring
 from adamphase.errors import AdamphaseError
-from adamphase.sweeps.engines.private_ray import (
-    local_workers,
-    loopback_only,
-    private_ray,
-    switched_off,
-)
 
 log = logging.getLogger("adamphase")
 
@@ -37,9 +31,18 @@ def import_ray() -> Any:
     return ray
 
 
+def is_ray_asked_for(address: str | None) -> bool:
+    """Whether `engine.address`, RAY_ADDRESS or the program's own connection names a Ray."""
+    return bool(address or os.environ.get("RAY_ADDRESS") or _is_connected())
+
+
+def _is_connected() -> bool:
+    return "ray" in sys.modules and bool(sys.modules["ray"].is_initialized())
+
+
 def cluster_address(given: str | None) -> str | None:
     """The cluster to use, from `engine.address` or RAY_ADDRESS. None stands for a private Ray."""
-    if "ray" in sys.modules and sys.modules["ray"].is_initialized():
+    if _is_connected():
         if given not in (None, "auto"):
             log.warning("This program is connected to Ray already, so engine.address is ignored.")
         return "auto"
@@ -54,6 +57,13 @@ def cluster_address(given: str | None) -> str | None:
 @contextmanager
 def ray_session(address: str | None, workers: int | None) -> Iterator[None]:
     """A connection to Ray. A program that has its own already goes on using that."""
+    from adamphase.sweeps.engines.private_ray import (
+        local_workers,
+        loopback_only,
+        private_ray,
+        switched_off,
+    )
+
     ray = import_ray()
     if ray.is_initialized():
         yield
