@@ -8,6 +8,7 @@ import jinja2
 
 from adamphase.report.page import Figure, Page, Table
 from adamphase.report.tables import TableText
+from adamphase.store.store import file_stem
 
 _PIXELS_PER_INCH = 112
 
@@ -28,6 +29,7 @@ def page_html(page: Page, folder: Path | None = None) -> str:
         lstrip_blocks=True,
     )
     environment.filters["kind"] = lambda part: type(part).__name__
+    environment.filters["file_stem"] = file_stem
     return environment.get_template("page.html").render(page=page, files=_Files(folder))
 
 
@@ -44,7 +46,7 @@ class _Files:
         if self.folder:
             (self.folder / "figures").mkdir(exist_ok=True)
             for suffix, image in images.items():
-                (self.folder / "figures" / f"{figure.name}.{suffix}").write_bytes(image)
+                (self.folder / "figures" / f"{file_stem(figure.name)}.{suffix}").write_bytes(image)
         dots = int.from_bytes(images["png"][16:20])  # the width, in the PNG's header
         return {
             "base64": b64encode(images["png"]).decode(),
@@ -55,5 +57,5 @@ class _Files:
         text = TableText(table)
         if self.folder and table.name:
             (self.folder / "tables").mkdir(exist_ok=True)
-            text.export(self.folder / "tables", table.name)
+            text.export(self.folder / "tables", file_stem(table.name))
         return text

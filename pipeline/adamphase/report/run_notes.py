@@ -22,6 +22,7 @@ from adamphase.report.reading import read_lists
 from adamphase.report.run_view import RunView, StageView
 from adamphase.report.tables import write_csv
 from adamphase.store.manifest import FAILED, PENDING
+from adamphase.store.store import file_stem
 
 _MOST_CSV_ROWS = 10_000
 
@@ -64,4 +65,4 @@ def _data_links(stage: StageView) -> Paragraph:
 
 
 def _csv_name(stage: StageView) -> str:
-    return f"tables/{stage.name}_cells.csv"
+    return f"tables/{file_stem(stage.name)}_cells.csv"

@@ -46,8 +46,13 @@ _OWN_NAMES = (
 _HISTORY_NAME = re.compile(rf"{HISTORY}/\d{{8}}T\d{{6}}\.\d{{6}}-[\da-f]{{6}}\.json")
 
 
+def file_stem(name: str) -> str:
+    """A name with its spaces and punctuation spelt as %XX, which any file system takes."""
+    return re.sub(r"[^\w.-]", lambda mark: "".join(f"%{b:02X}" for b in mark[0].encode()), name)
+
+
 def table_name(stage: str) -> str:
-    return f"{TABLES}/{stage}{SUFFIX}"
+    return f"{TABLES}/{file_stem(stage)}{SUFFIX}"
 
 
 def locate(out: Out) -> Location:

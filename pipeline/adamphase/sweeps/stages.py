@@ -15,6 +15,7 @@ import numpy as np
 from adamphase.arrays import Ints
 from adamphase.errors import InputError, unknown
 from adamphase.parameters import Number, Parameter, folded
+from adamphase.store.store import file_stem
 from adamphase.sweeps.axes import (
     DEFAULT,
     TIED,
@@ -74,8 +75,9 @@ def build_stages(config: SweepConfig) -> list[Stage]:
 
 
 def _named_stage(name: str, config: StageConfig, seed: int) -> Stage:
-    if not re.fullmatch(r"\w[\w-]{0,99}", name):
-        raise InputError(f"The stage name {name!r} names a file: use letters, digits, _ and -.")
+    # Overrides give "." a meaning, and interpolations "$".
+    if not (name.isprintable() and re.fullmatch(r"[^.$]+", name)) or file_stem(name)[100:]:
+        raise InputError(f"The stage name {name!r} names a file: use a short one, without . or $.")
     try:
         return _stage(name, config, seed)
     except InputError as error:

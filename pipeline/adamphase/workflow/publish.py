@@ -5,6 +5,7 @@ import shutil
 import time
 from collections import defaultdict
 from pathlib import Path
+from urllib.parse import quote
 
 from adamphase.errors import AdamphaseError
 from adamphase.parameters import Scalar
@@ -108,7 +109,7 @@ def _merge(state: SweepState, stage: Stage, scratch: Path) -> StageView:
         name=stage.name,
         task=stage.task_name,
         path=path,
-        link=f"../{table_name(stage.name)}",
+        link=quote(f"../{table_name(stage.name)}"),
         rows=sum(counts.values()),
         status_counts=counts,
         parameters=parameters,
