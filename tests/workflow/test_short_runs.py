@@ -159,9 +159,10 @@ def test_the_forecast_counts_ray_for_long_work_only(sweep, monkeypatch):
 
 
 @pytest.mark.slow
-def test_the_quick_sweep_imports_no_ray_even_with_an_empty_kernel_cache(tmp_path):
-    script = "import sys, adamphase; adamphase.run('quick'); assert 'ray' not in sys.modules"
-    python(script, cwd=tmp_path, env=environment(NUMBA_CACHE_DIR=tmp_path))
+def test_the_quick_sweep_imports_neither_ray_nor_pandas_even_with_an_empty_cache(tmp_path):
+    script = "import sys, adamphase; adamphase.run('quick'); print(*sys.modules)"
+    loaded = python(script, cwd=tmp_path, env=environment(NUMBA_CACHE_DIR=tmp_path)).stdout.split()
+    assert {"numba", "ray", "pandas"} & set(loaded) == {"numba"}
 
 
 @pytest.mark.slow

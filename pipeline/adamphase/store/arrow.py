@@ -1,8 +1,10 @@
 """Between the tasks' numpy columns and Arrow arrays.
 
-Arrays are built from buffers because `pyarrow.array` imports pandas, which workers do not need.
+Arrays are built from buffers because `pyarrow.array` imports pandas, which takes a tenth of
+a short run.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from adamphase.arrays import Bools
+from adamphase.parameters import Scalar
 from adamphase.store.columns import ColumnType, Labels
 
 
@@ -50,13 +53,31 @@ def table_type(column_type: ColumnType) -> pa.DataType:
 def to_table(values: NDArray[Any], column_type: ColumnType) -> pa.Array:
     """Labels become words and NaN becomes null. NaN that pads the end of a list is dropped."""
     if isinstance(column_type, Labels):
-        return pa.array(column_type.names, pa.string()).take(to_stored(values, column_type))
+        return _words(column_type.names).take(to_stored(values, column_type))
     values = np.asarray(values, column_type.base)
     if not column_type.shape:
         return _flat(values, valid=values == values)
     kept = np.logical_or.accumulate((values == values)[:, ::-1], axis=1)[:, ::-1]
     offsets = np.append(0, np.cumsum(kept.sum(axis=1))).astype(np.int32)
     return pa.ListArray.from_arrays(_flat(offsets), to_table(values[kept], column_type.base))
+
+
+def repeated(value: Scalar, length: int) -> pa.Array:
+    if isinstance(value, str):
+        return to_table(np.zeros(length, np.int8), Labels((value,)))
+    return _flat(np.full(length, value))
+
+
+def spread(values: pa.Array, rows: Bools) -> pa.Array:
+    """The values in the marked rows, with nulls between them."""
+    return values if rows.all() else values.take(_flat(np.cumsum(rows) - 1, valid=rows))
+
+
+def _words(words: Sequence[str]) -> pa.Array:
+    encoded = [word.encode() for word in words]
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.string(), len(words), buffers)
 
 
 def _flat(values: NDArray[Any], valid: Bools | None = None) -> pa.Array:

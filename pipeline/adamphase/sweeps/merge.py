@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from adamphase.arrays import Bools
-from adamphase.store.arrow import table_type, to_table
+from adamphase.store.arrow import repeated, spread, table_type, to_table
 from adamphase.store.columns import FLOAT, INTEGER, Labels, Schema
 from adamphase.store.manifest import FAILED, OK, PENDING
 from adamphase.sweeps.ledger import Ledger, Standing
@@ -36,7 +36,7 @@ def write_table(ledgers: Sequence[Ledger], path: Path) -> dict[str, int]:
 
 def _table_schema(tasks: Sequence[Task]) -> pa.Schema:
     """Settings, axes, results and the status. Tasks of one stage can differ in the middle two."""
-    fields = {name: pa.scalar(value).type for task in tasks for name, value in task.shown.items()}
+    fields = {name: repeated(value, 0).type for task in tasks for name, value in task.shown.items()}
     for schema in [*map(_axis_schema, tasks), *(task.result_schema for task in tasks)]:
         fields |= {name: table_type(kind) for name, kind in schema.items() if name != STATUS}
     return pa.schema({**fields, STATUS: pa.string()})
@@ -50,7 +50,7 @@ def _columns(ledger: Ledger, standing: Standing, counts: Counter[str]) -> dict[s
     task, window = ledger.product.task, standing.window
     is_finished = standing.is_finished
     given = {name: value for name, value in task.shown.items() if value != ""}
-    columns = {name: pa.repeat(value, len(is_finished)) for name, value in given.items()}
+    columns = {name: repeated(value, len(is_finished)) for name, value in given.items()}
     columns |= {n: to_table(window.cells[n], kind) for n, kind in _axis_schema(task).items()}
 
     own_status = task.result_schema.get(STATUS)
@@ -63,7 +63,7 @@ def _columns(ledger: Ledger, standing: Standing, counts: Counter[str]) -> dict[s
         results = task.merge(take(window.cells, is_finished), _of_finished(standing, is_finished))
         codes[is_finished] = results.get(STATUS, 0)
         for name, kind in task.result_schema.items():
-            columns[name] = _spread(to_table(results[name], kind), is_finished)
+            columns[name] = spread(to_table(results[name], kind), is_finished)
     for status, count in zip(statuses.names, np.bincount(codes), strict=False):
         counts[status] += int(count)
     return {**columns, STATUS: to_table(codes, statuses)}
@@ -74,10 +74,3 @@ def _of_finished(standing: Standing, is_finished: Bools) -> Records:
         return standing.stored
     records = standing.stored.select(is_finished[standing.stored.cell])
     return Records((np.cumsum(is_finished) - 1)[records.cell], records.columns)
-
-
-def _spread(values: pa.Array, is_finished: Bools) -> pa.Array:
-    """The finished cells' values in their rows, with nulls between them."""
-    if is_finished.all():
-        return values
-    return values.take(pa.array(np.cumsum(is_finished) - 1, mask=~is_finished))
