@@ -4,7 +4,7 @@ BIN := .venv/bin
 # What depends on the versions of Ray and numba.
 OLDEST_TESTS := tests/workflow tests/store tests/test_kernel_cache.py tests/user_code
 
-.PHONY: paper test test-slow test-oldest lint peers bench
+.PHONY: paper test test-slow test-oldest lint docs peers bench
 
 paper: .venv/.installed-base
 	$(BIN)/adamphase run paper
@@ -23,6 +23,12 @@ lint: .venv/.installed-lint peers
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# A warning fails the build, and so does a broken link or anchor.
+docs: .venv/.installed-docs
+	rm -rf site
+	$(BIN)/sphinx-build --quiet --fail-on-warning docs site
+	@echo "The manual is in site/index.html"
 
 # Installs torch, optax and the training frameworks. Without them `make test` skips their tests.
 peers: .venv/.installed-peers
