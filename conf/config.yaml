@@ -3,7 +3,11 @@ defaults:
   - adamphase_schema
   - engine: ray
   - _self_
+  - adamphase_sweep
 
 seed: 0
 report: auto
 time_limit: null
+
+hydra:
+  searchpath: ["adamphase://"]  # the user's config folders, then engine/ and sweep/ here

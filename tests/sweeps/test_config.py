@@ -263,13 +263,13 @@ def test_the_stored_config_stands_alone(cells, tmp_path):
     assert set(expected["lam"]) == {3}
 
 
-@pytest.mark.parametrize("out", ["~/a", "with space/é ü", "a=b,c", "'quoted one'", "${x}"])
+@pytest.mark.parametrize("out", ["~/a", "with space/é ü", "a=b,c", "'quoted one'", r"\${x}"])
 def test_out_is_taken_as_typed(tmp_path, monkeypatch, out):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(os.path, "expanduser", lambda path: path.replace("~", str(tmp_path)))
     (tmp_path / "s.yaml").write_text("task: drift")
     run_inline("s.yaml", out)
-    assert (tmp_path / out.strip("'").removeprefix("~/") / "tables/drift.parquet").exists()
+    assert (tmp_path / out.strip("'\\").removeprefix("~/") / "tables/drift.parquet").exists()
 
 
 def test_it_works_inside_another_hydra_application(cells, tmp_path):

@@ -122,6 +122,6 @@ def test_more_blocks_than_memory_can_list_are_refused_before_any_change(tmp_path
 
 
 def test_running_out_of_memory_gives_a_short_message(capsys, monkeypatch):
-    monkeypatch.setattr(plan_command, "plan", lambda *_: bytearray(2**62))
+    monkeypatch.setattr(plan_command, "plan_config", lambda *_: bytearray(2**62))
     assert main(["plan", "quick"]) == 2
     assert capsys.readouterr().err.startswith("error: Out of memory.")

@@ -8,10 +8,11 @@ import pandas as pd
 from adamphase.audit.settings import Settings
 from adamphase.audit.summary import summary
 from adamphase.audit.verdicts import ALARMS, VERDICTS, has_clear, is_leaning, is_unresolved
+from adamphase.display import Displayed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Check:
+class Check(Displayed):
     """The findings on one log. Printing it gives a summary."""
 
     name: str

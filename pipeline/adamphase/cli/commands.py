@@ -12,17 +12,21 @@ class Command:
     """The name of the first argument, if there is one. It arrives as `arguments.target`."""
     takes_words: bool = True
     has_json: bool = False
+    composes: bool = False
+    """Whether it takes Hydra's flags."""
 
 
 _SWEEP_HELP = """\
-SWEEP is a YAML file or a packaged sweep:
+SWEEP is a YAML file, a name in --config-dir (default config), or a packaged sweep:
   quick, paper, atlas, realistic, overnight, optimizers, nonuniform, tokens
 
 overrides:
-  out=DIR                 a folder or s3://bucket/prefix (default runs/<sweep>)
+  out=DIR                 a folder or s3://bucket/prefix (default runs/<sweep>); also 'runs/${seed}'
   grid.C=[1e3,1e4]        replace an axis; also grid.C=1e3,1e4 and grid.C={log:[10,1e5],num:50}
   stages.NAME.grid.C=...  the same, in a sweep with stages
   seed=N                  for sampled and simulated tasks (default 0)
+  report=none             write the tables only
+  GROUP=NAME, NAME=VALUE  choose from a config group, or set a variable, of your own
   time_limit=8h           stop cleanly after this long
   engine=inline           one core, without Ray
   engine.workers=N        how many cores to use (default all)
@@ -46,14 +50,20 @@ COMMANDS = {
     "run": Command(
         "Run a sweep. The same command again computes only what is missing.",
         f"{_SWEEP_HELP}\n\nexit codes: 0 finished or at the time limit, 1 cells failed, 2 refused",
-        ("run quick", "run sweep.yaml out=runs/a grid.C=1e3,1e4"),
+        (
+            "run quick",
+            "run sweep.yaml out=runs/a grid.C=1e3,1e4",
+            "run -cd conf -m model=small,large seed=0,1",
+        ),
         target="SWEEP",
+        composes=True,
     ),
     "plan": Command(
         "Show what a run would compute and reuse, and forecast its time and disk.",
         _SWEEP_HELP,
         ("plan overnight engine.workers=2",),
         target="SWEEP",
+        composes=True,
         has_json=True,
     ),
     "status": Command(
@@ -84,6 +94,7 @@ COMMANDS = {
         "It takes the overrides of `run`, and needs out=.",
         ("rerun runs/quick out=runs/again",),
         target="OUT",
+        composes=True,
     ),
     "drift": Command(
         "Compute Adam's stationary drift, and say whether Adam ascends.",

@@ -66,9 +66,12 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
             epilog="examples:\n" + "\n".join(f"  adamphase {line}" for line in command.examples),
             formatter_class=argparse.RawDescriptionHelpFormatter,
         )
-        subparser.set_defaults(command=name)
+        subparser.set_defaults(command=name, typed=argv[1:])
         if command.target:
-            subparser.add_argument("target", metavar=command.target)
+            count = "?" if command.target == "SWEEP" else None
+            subparser.add_argument("target", metavar=command.target, nargs=count)
+        if command.composes:
+            _add_hydra_flags(subparser, finds_sweep=command.target == "SWEEP")
         if command.takes_words:
             subparser.add_argument("words", nargs="*", metavar="name=value")
         if command.has_json:
@@ -76,6 +79,17 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     if argv and argv[0] in COMMANDS:  # only a parser without subcommands lets --json stand anywhere
         return subparsers.choices[argv[0]].parse_intermixed_args(argv[1:])
     return parser.parse_args(argv or ["--help"])
+
+
+def _add_hydra_flags(parser: argparse.ArgumentParser, finds_sweep: bool) -> None:
+    add = parser.add_argument
+    if finds_sweep:
+        folder = ("-cd", "--config-dir", "-cp", "--config-path")
+        add(*folder, metavar="DIR", help="a folder with your own sweeps and config groups")
+        add("-cn", "--config-name", metavar="NAME", help="the same as SWEEP")
+    add("-m", "--multirun", action="store_true", help="make one sweep of all choices, as seed=0,1")
+    add("-c", "--cfg", choices=["job"], help="print the composed config, and stop")
+    add("--resolve", action="store_true", help="with --cfg, fill in the interpolations")
 
 
 class _CompilationNotice(logging.Handler):

@@ -1,8 +1,16 @@
 from argparse import Namespace
 
-from adamphase.cli.run import carry_out
-from adamphase.workflow.run import rerun
+from adamphase.cli.run import carry_out, with_config
+from adamphase.store.store import Store
+from adamphase.sweeps.schema import SweepConfig
+from adamphase.workflow.run import require_out
+from adamphase.workflow.sweep_state import stored_files
 
 
 def main(arguments: Namespace) -> int:
-    return carry_out(lambda: rerun(arguments.target, arguments.words), arguments)
+    return with_config(stored_files(Store.open(arguments.target)), arguments, _rerun)
+
+
+def _rerun(config: SweepConfig, arguments: Namespace) -> int:
+    require_out(config, arguments.target)
+    return carry_out(config, arguments)

@@ -1,4 +1,4 @@
-"""`adamphase run`, and what `rerun` shares with it."""
+"""`adamphase run`, and what `rerun` and `plan` share with it."""
 
 import shlex
 import signal
@@ -7,16 +7,48 @@ from argparse import Namespace
 from collections.abc import Callable
 from types import FrameType
 
-from adamphase.workflow.result import CellsFailedError, RunResult
-from adamphase.workflow.run import run
+from adamphase.errors import InputError
+from adamphase.resources import user_path
+from adamphase.sweeps.config import compose_config, composed_text, files_of
+from adamphase.sweeps.config_source import ConfigFiles
+from adamphase.sweeps.schema import SweepConfig
+from adamphase.workflow.result import CellsFailedError
+from adamphase.workflow.run import run_config
 
 
 def main(arguments: Namespace) -> int:
-    return carry_out(lambda: run(arguments.target, arguments.words), arguments)
+    return with_config(named_files(arguments), arguments, carry_out)
 
 
-def carry_out(verb: Callable[[], RunResult], arguments: Namespace) -> int:
-    command = shlex.join(["adamphase", arguments.command, arguments.target, *arguments.words])
+def named_files(arguments: Namespace) -> ConfigFiles:
+    """As in Hydra, the sweep may go unnamed: it is then `config` in the config folder."""
+    name = arguments.target
+    if name and "=" in name and not user_path(name).is_file():
+        name, arguments.words = None, [name, *arguments.words]
+    if name and arguments.config_name:
+        raise InputError(f"Both {name} and --config-name name the sweep. Give one.")
+    if not (name or arguments.config_name or arguments.config_dir):
+        raise InputError(f"Name a sweep, as in `adamphase {arguments.command} quick`.")
+    return files_of(name or arguments.config_name or "config", arguments.config_dir)
+
+
+def with_config(
+    files: ConfigFiles, arguments: Namespace, verb: Callable[[SweepConfig, Namespace], int]
+) -> int:
+    """With --cfg, print the config in place of carrying out the verb."""
+    if arguments.resolve and not arguments.cfg:
+        raise InputError("--resolve needs --cfg job.")
+    if arguments.cfg:
+        print(composed_text(files, arguments.words, arguments.multirun, arguments.resolve), end="")
+        return 0
+    return verb(compose_config(files, arguments.words, multirun=arguments.multirun), arguments)
+
+
+def carry_out(config: SweepConfig, arguments: Namespace) -> int:
+    words = ["adamphase", arguments.command, *arguments.typed]
+    if config.out and f"out={config.out}" not in words:  # it may hold the time of day
+        words.append(f"out={config.out}".replace("${", "\\${"))
+    command = shlex.join(words)
     received = signal.SIGINT
 
     def stop(number: int, _: FrameType | None) -> None:
@@ -27,12 +59,12 @@ def carry_out(verb: Callable[[], RunResult], arguments: Namespace) -> int:
     # SIGINT too, which a command that a script starts in the background would ignore.
     previous = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
-        result = verb()
+        result = run_config(config, arguments.words)
     except KeyboardInterrupt:
         print(f"Stopped. Finished work is kept. To resume:\n  {command}", file=sys.stderr)
         return 128 + received
     except CellsFailedError as error:
-        print_result(error.result)
+        print(error.result)
         print(f"error: {error}", file=sys.stderr)
         return 1
     finally:
@@ -40,14 +72,5 @@ def carry_out(verb: Callable[[], RunResult], arguments: Namespace) -> int:
             signal.signal(number, handler)
     if result.unfinished:
         print(f"Stopped at the time limit. To resume:\n  {command}")
-    print_result(result)
+    print(result)
     return 0
-
-
-def print_result(result: RunResult) -> None:
-    reused = result.cells - result.unfinished - result.computed
-    left = f", {result.unfinished:,} unfinished" if result.unfinished else ""
-    print(f"Cells:  {result.computed:,} computed, {reused:,} reused{left}")
-    tables = list(result.tables.values())
-    print(f"Table:  {tables[0]}" if len(tables) == 1 else f"Tables: {tables[0].rpartition('/')[0]}")
-    print(f"Report: {result.report}" + (" (partial)" if result.unfinished else ""))

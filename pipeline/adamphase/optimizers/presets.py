@@ -18,6 +18,7 @@ from adamphase.optimizers.stationary_form import StationaryForm
 from adamphase.parameters import BETA1, BETA2, EPS, LR, Number, Scalar, Text
 from adamphase.resources import packaged
 from adamphase.user_code import UserObject, is_reference, load_user_object
+from adamphase.user_code.objects import reference_to
 
 _RANGES = {number.name: number for number in (BETA1, BETA2, EPS, LR)} | {
     name: Number(name, 1.0, 0, 1e100, "(]") for name in ("clip", "atan_a", "atan_b")
@@ -53,7 +54,7 @@ class Preset:
 
     @property
     def user_modules(self) -> list[Path]:
-        return [self.user_code.path] if self.user_code else []
+        return self.user_code.modules if self.user_code else []
 
     @cached_property
     def stationary(self) -> StationaryForm | str:
@@ -83,8 +84,8 @@ def preset_names() -> tuple[str, ...]:
 
 
 def preset(name: object) -> Preset:
-    """A packaged preset, named in any letter case, or a user's Rule, named `module:attribute`."""
-    text = str(name)
+    """A packaged preset, named in any letter case, or a user's Rule or its `module:attribute`."""
+    text = reference_to(name) if isinstance(name, Rule) else str(name)
     if is_reference(text):
         return _user_preset(text)
     if text.lower() not in preset_names():

@@ -58,7 +58,7 @@ class Problem:
 
     @property
     def user_modules(self) -> list[Path]:
-        return [self.user_code.path] if self.user_code else []
+        return self.user_code.modules if self.user_code else []
 
     @property
     def parameters(self) -> tuple[Number, ...]:

@@ -49,7 +49,7 @@ class NamedLaw:
 
     @property
     def user_modules(self) -> list[Path]:
-        return [self.user_code.path] if self.user_code else []
+        return self.user_code.modules if self.user_code else []
 
     def at(self, cell: Mapping[str, float]) -> Distribution:
         """The distribution at these values. Recent ones are kept, with what was derived of them."""

@@ -26,6 +26,12 @@ class Manifest:
         except TypeError:  # missing or damaged
             return None
 
+    @classmethod
+    def of_latest_run(cls, store: Store) -> "Manifest | None":
+        """None if the tables belong to an earlier config than the stored one."""
+        manifest = cls.read(store)
+        return manifest if manifest and manifest.config == store.config_checksum() else None
+
     def write(self, store: Store) -> None:
         store.location.write_json(MANIFEST, asdict(self))
 

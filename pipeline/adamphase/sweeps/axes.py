@@ -15,7 +15,7 @@ MAX_AXIS_VALUES = 10_000_000
 DIGITS = 12
 """Generated values keep this many digits, so that a refined axis meets its old points."""
 
-_SPACINGS = ("linear", "log", "near_one")
+SPACINGS = ("linear", "log", "near_one")
 _LARGEST_EXACT_POWER = 22
 
 
@@ -56,7 +56,7 @@ def _listed(parameter: Parameter, raw: Any) -> list[Any]:
 
 
 def _range_parts(name: str, raw: dict[Any, Any]) -> tuple[str, Floats, int]:
-    keys = respelled(raw, (*_SPACINGS, "num"), f"key in the range of {name}")
+    keys = respelled(raw, (*SPACINGS, "num"), f"key in the range of {name}")
     spacings = [key for key in keys if key != "num"]
     if len(spacings) != 1 or "num" not in keys or len(as_list(keys[spacings[0]])) != 2:
         raise InputError(

@@ -1,161 +1,186 @@
-"""Composing a run's config with Hydra: the packaged root, an engine, the sweep, the overrides."""
+"""Composing a run's config with Hydra: the packaged root, the sweep, its groups, the overrides."""
 
-import re
+import os
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
-from typing import Any, cast
+from datetime import datetime
+from pathlib import Path
+from typing import Any, TypeAlias
 
-import yaml
-from hydra import compose, initialize_config_dir
+from hydra import compose, initialize
 from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.plugins import Plugins
 from hydra.core.singleton import Singleton
 from hydra.core.utils import JobRuntime
-from hydra.errors import HydraException
+from hydra.errors import HydraException, MissingConfigException
 from hydra.version import VersionBase
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import OmegaConf
 from omegaconf.basecontainer import BaseContainer
-from omegaconf.errors import OmegaConfBaseException
+from omegaconf.errors import ConfigAttributeError, ConfigKeyError, OmegaConfBaseException
 
 from adamphase.errors import InputError, unknown
-from adamphase.resources import packaged
-from adamphase.sweeps.grid_overrides import apply_grid_override, is_grid_override
-from adamphase.sweeps.long_lists import LongLists
-from adamphase.sweeps.overrides import parse_override
-from adamphase.sweeps.schema import ENGINE, EngineConfig, StageConfig, SweepConfig
-from adamphase.sweeps.sweep_file import (
-    find_sweep,
-    keys_of,
-    read_sweep,
-    refuse_parts_of_plain_values,
-)
+from adamphase.resources import packaged, user_path
+from adamphase.sweeps.config_source import ConfigFiles, SweepSource
+from adamphase.sweeps.grid_overrides import apply_grid_override
+from adamphase.sweeps.multirun import union
+from adamphase.sweeps.overrides import Overrides
+from adamphase.sweeps.python_sweep import plain_sweep
+from adamphase.sweeps.schema import SweepConfig, check_stages, keys_of
+from adamphase.sweeps.sweep_file import as_yaml, find_sweep, no_sweep, read_file
+from adamphase.user_code.objects import trusted
 
-_SWEEP_GROUP = "adamphase_sweep"
+Place: TypeAlias = str | os.PathLike[str]
+Sweep: TypeAlias = Place | Mapping[Any, Any]
+
 _HYDRA_LOCK = threading.Lock()
 _NOT_STORED = ("out", "time_limit", "engine")
 """Keys that say where and how to run. They never change a result."""
 
 
-class _Dumper(yaml.SafeDumper):
-    """Quotes text such as 08 and 1e3, which PyYAML takes for text and a sweep file would not."""
+def config_of_sweep(
+    sweep: Sweep,
+    overrides: Sequence[str] = (),
+    *,
+    out: Place | None = None,
+    config_dir: Place | None = None,
+    multirun: bool = False,
+) -> SweepConfig:
+    """The config of a packaged sweep, a YAML file or a mapping."""
+    return compose_config(files_of(sweep, config_dir), overrides, out=out, multirun=multirun)
 
 
-_Dumper.add_implicit_resolver(
-    "tag:yaml.org,2002:float", re.compile(r"[-+]?\d"), list("-+0123456789")
-)
+def files_of(sweep: Sweep, config_dir: Place | None = None) -> ConfigFiles:
+    folders = [] if config_dir is None else [user_path(config_dir).absolute()]
+    if not all(map(Path.is_dir, folders)):
+        raise InputError(f"There is no config folder {config_dir}. Check its path.")
+    if isinstance(sweep, Mapping):
+        return ConfigFiles(plain_sweep(sweep), "sweep", folders)
+    path = find_sweep(str(sweep), folders)
+    if not (content := read_file(path)):
+        raise no_sweep(str(sweep))
+    if not any(map(path.is_relative_to, [*folders, packaged("conf")])):
+        folders.insert(0, path.parent.absolute())
+    return ConfigFiles(content, path.stem, folders)
 
 
-def config_of_sweep(sweep: str, overrides: Sequence[str]) -> SweepConfig:
-    """The config of a packaged sweep or a YAML file."""
-    path = find_sweep(sweep)
-    content = read_sweep(path.read_bytes(), sweep)
-    config = compose_config(content, overrides, name=path.stem)
-    config.module_folder = str(path.parent.absolute() / (config.module_folder or ""))
+def compose_config(
+    files: ConfigFiles,
+    overrides: Sequence[str],
+    *,
+    out: Place | None = None,
+    multirun: bool = False,
+) -> SweepConfig:
+    trusted.clear()
+    jobs = _jobs(files, Overrides(overrides, out), multirun, resolve=True)
+    config = union([SweepConfig.of(job) for job in jobs])
+    config.name = config.name or files.name
+    home = files.folders[0] if files.folders else Path.cwd()
+    config.module_folder = str(home / (config.module_folder or ""))
     return config
 
 
-def compose_config(sweep: dict[str, Any], overrides: Sequence[str], name: str) -> SweepConfig:
-    if isinstance(overrides, str):
-        raise InputError(f"overrides must be a list, such as [{overrides!r}].")
-    if any("://" in word.partition("=")[0] for word in overrides):  # not shown: it may hold a key
-        raise InputError("An address needs its key, as in out=s3://bucket/prefix.")
-    overrides = [re.sub(r"^\++(?=(out|engine)=)", "", word) for word in overrides]
-    outs = [word.removeprefix("out=") for word in overrides if word.startswith("out=")]
-    grid_words = [word for word in overrides if is_grid_override(word)]
-    others = [word for word in overrides if not (is_grid_override(word) or word[:4] == "out=")]
-    lists = LongLists()
-    with _own_hydra():
-        composed = _compose_with_hydra(lists.hide(sweep), others)
-        for word in grid_words:
-            apply_grid_override(composed, word, lists)
-        config = cast(SweepConfig, OmegaConf.to_object(composed))
-    owners: list[SweepConfig | StageConfig] = [config, *config.stages.values()]
-    for owner in owners:
-        owner.grid = lists.restore(owner.grid)
-    config.name = config.name or name
-    if outs:  # taken as typed, since Hydra's grammar has no room for ~, spaces or accents
-        is_quoted = len(outs[-1]) > 1 and outs[-1][0] == outs[-1][-1] and outs[-1][0] in "'\""
-        config.out = outs[-1][1:-1] if is_quoted else outs[-1]
-    return config
+def composed_text(
+    files: ConfigFiles, overrides: Sequence[str], multirun: bool, resolve: bool
+) -> str:
+    """What `--cfg job` prints: a YAML document for each job."""
+    return "---\n".join(map(as_yaml, _jobs(files, Overrides(overrides), multirun, resolve)))
 
 
 def stored_text(config: SweepConfig) -> str:
     """What determines the tables, as a sweep file that stands alone."""
-    kept = {
-        key: value
-        for key, value in asdict(config).items()
-        if key not in _NOT_STORED and value not in (None, {})
-    }
-    text = yaml.dump(
-        kept, Dumper=_Dumper, sort_keys=False, default_flow_style=None, allow_unicode=True
-    )
+    text = as_yaml({key: x for key, x in asdict(config).items() if key not in _NOT_STORED})
     return text.replace("${", "\\${")  # resolved already: it must not interpolate again
 
 
-def _compose_with_hydra(sweep: dict[str, Any], overrides: list[str]) -> DictConfig:
-    engine = _take_engine_choice(sweep, overrides)
-    for word in overrides:
-        _check_key(word)
-    words = [word for word in overrides if not word.startswith("engine=")]
-    ConfigStore.instance().store(name="adamphase_schema", node=SweepConfig)
-    ConfigStore.instance().store("given", sweep, group=_SWEEP_GROUP, package="_global_")
-    return compose("config", [f"engine={engine}", f"+{_SWEEP_GROUP}=given", *words])
+def _jobs(
+    files: ConfigFiles, overrides: Overrides, multirun: bool, resolve: bool
+) -> list[dict[str, Any]]:
+    files.note_interpolations(" ".join([*overrides.words, overrides.out or ""]))
+    with _own_hydra(files):
+        choices = overrides.for_hydra(multirun, files.options)
+        return [_job(files, words, overrides, resolve) for words in choices]
 
 
-def _take_engine_choice(sweep: dict[str, Any], overrides: list[str]) -> str:
-    """The engine group to use. A file may say `engine: inline`; the command line wins."""
-    in_file = sweep.get("engine")
-    if isinstance(in_file, dict):
-        choice = in_file.pop("kind", ENGINE.default)
-    else:
-        choice = sweep.pop("engine", None) or ENGINE.default
-    given = [word.removeprefix("engine=") for word in overrides if word.startswith("engine=")]
-    return ENGINE.parse(given[-1] if given else choice)
+def _job(
+    files: ConfigFiles, words: Sequence[str], overrides: Overrides, resolve: bool
+) -> dict[str, Any]:
+    composed = compose("adamphase_root", list(words), return_hydra_config=True)
+    OmegaConf.register_new_resolver(
+        "hydra", lambda key: OmegaConf.select(composed.hydra, key), replace=True
+    )
+    keys = [str(key) for key in composed if key != "hydra"]
+    written = files.lists.unseal(OmegaConf.to_container(OmegaConf.masked_copy(composed, keys)))
+    for key in keys:
+        if key not in (*keys_of(SweepConfig), *files.interpolated) and written[key] != {}:
+            raise _unknown_key(key, keys_of(SweepConfig))
+    check_stages(written.setdefault("stages", {}))
+    job = OmegaConf.create(written | ({} if overrides.out is None else {"out": overrides.out}))
+    for word in overrides.of_grids:
+        apply_grid_override(job, word, files.lists)
+    return dict(
+        files.lists.restore(OmegaConf.to_container(job, resolve=resolve, throw_on_missing=resolve))
+    )
 
 
-def _check_key(word: str) -> None:
-    """Refuse a misspelt key here, where Hydra's own error would advise adding it with `+`."""
-    override = parse_override(word)
-    first, *rest = override.key_or_group.split(".")
-    if first not in keys_of(SweepConfig):
-        raise InputError(
-            f"{unknown('key', first, keys_of(SweepConfig))} Parameters go under grid, as in "
-            "grid.beta2=0.95."
-        )
-    if first == "engine" and rest and rest[0] not in keys_of(EngineConfig):
-        raise unknown("engine key", rest[0], keys_of(EngineConfig))
-    if first == "stages" and rest[1:] and rest[1] not in keys_of(StageConfig):
-        raise unknown("stage key", rest[1], keys_of(StageConfig))
-    if override.is_sweep_override():
-        raise InputError(f"{word}: only the axes of a grid take several values. Give one.")
-    refuse_parts_of_plain_values(override.value(), first, *rest)
-    LongLists().hide(override.value())  # refuses what is too deep for OmegaConf
+def _unknown_key(key: object, known: Sequence[str]) -> InputError:
+    return InputError(
+        f"{unknown('key', key, known)} Parameters go under grid, as in grid.beta2=0.95. A variable "
+        f"or group of your own must be defined, and used as ${{{key}}}, unless the group's files "
+        "begin with `# @package _global_`."
+    )
 
 
 @contextmanager
-def _own_hydra() -> Iterator[None]:
-    """Hydra on the packaged configs. A caller that uses Hydra itself gets its state back.
+def _own_hydra(files: ConfigFiles) -> Iterator[None]:
+    """Hydra on these files. A caller that uses Hydra itself gets its state back.
 
     Hydra's own `Singleton.set_state` would put copies in place of objects that the caller holds.
     """
     with _HYDRA_LOCK:
-        Plugins.instance()  # they fill the store when first imported, so it must be the lasting one
+        Plugins.instance().register(SweepSource)  # before the swap: plugins fill the lasting store
+        SweepSource.files = files
         outer = Singleton._instances, BaseContainer._resolvers
         stored = ConfigStore.instance().repo
         changed = (ConfigStore, GlobalHydra, JobRuntime, VersionBase)
         Singleton._instances = {kind: one for kind, one in outer[0].items() if kind not in changed}
         BaseContainer._resolvers = dict(outer[1])
         try:
-            ConfigStore.instance().repo.update(stored)
-            with initialize_config_dir(str(packaged("conf")), version_base="1.3"):
+            store = ConfigStore.instance()
+            store.repo.update(stored)
+            store.store("adamphase_schema", asdict(SweepConfig()))
+            store.store("adamphase_root", read_file(packaged("conf") / "config.yaml"))
+            with initialize(None, files.name, version_base="1.3"):
+                # One time for all the jobs of a multirun.
+                OmegaConf.register_new_resolver("now", datetime.now().strftime, replace=True)
                 yield
-        except (HydraException, OmegaConfBaseException) as error:
-            cause = error.__cause__ or error
-            key = getattr(cause, "full_key", None)
-            reason = str(cause).splitlines()[0].rstrip(".")
-            raise InputError(f"{key}: {reason}." if key else f"{reason}.") from None
+        except InputError:
+            raise
+        except (HydraException, OmegaConfBaseException, ValueError, RecursionError) as error:
+            raise _in_short(error, files) from None
         finally:
             Singleton._instances, BaseContainer._resolvers = outer
+
+
+def _in_short(error: BaseException, files: ConfigFiles) -> InputError:
+    cause = error.__cause__ or error
+    if isinstance(error, RecursionError):
+        return InputError(
+            "A `defaults` list includes its own file. Rename it, or write sweep/NAME."
+        )
+    if isinstance(error, MissingConfigException):
+        group, _, option = str(error.missing_cfg_file).rpartition("/")
+        if options := files.options(group):
+            return unknown(group or "config", option, sorted(options))
+        return InputError(f"There is no config group {group}. Name its parent with --config-dir.")
+    if isinstance(cause, ConfigAttributeError | ConfigKeyError) and cause.parent_node is not None:
+        known = [key for key in cause.parent_node if key != "hydra"]
+        if cause.full_key == cause.key:
+            return _unknown_key(cause.key, known)
+        return unknown(f"key of {str(cause.full_key).rpartition('.')[0]}", cause.key, known)
+    if key := getattr(cause, "full_key", None):
+        return InputError(f"{key}: {str(cause).splitlines()[0].rstrip('.')}.")
+    lines = [line.rstrip(".") for line in str(cause).strip().splitlines()[:2] if line]
+    return InputError(". ".join(lines).replace("adamphase_sweep", files.name) + ".")

@@ -13,7 +13,7 @@ from adamphase.sweeps.schema import StageConfig, SweepConfig
 from adamphase.sweeps.sweep_file import MAX_BYTES
 from adamphase.sweeps.tasks import task_kind
 
-_MOST_BYTES = MAX_BYTES * 3 // 4  # the stored config must be readable again
+_MOST_BYTES = MAX_BYTES * 3 // 4  # the stored config must serve as a sweep file
 
 
 def embed_files(config: SweepConfig) -> None:

@@ -1,6 +1,5 @@
 """Overrides of `grid.*`, applied after composing, as OmegaConf cannot merge a list over a range."""
 
-import re
 from typing import Any
 
 from hydra.core.override_parser.types import ChoiceSweep, Glob, Override, QuotedString, Sweep
@@ -10,20 +9,14 @@ from adamphase.errors import InputError, unknown
 from adamphase.parameters import folded, refuse_digit_groups
 from adamphase.sweeps.axes import DEFAULT, TIED, as_list
 from adamphase.sweeps.long_lists import LongLists
-from adamphase.sweeps.overrides import parse_override
-
-_GRID_KEY = re.compile(r"[+~]*(?:stages\.([^.=]+)\.)?grid(?:\.([^=]+))?(?:=|$)")
-
-
-def is_grid_override(word: str) -> bool:
-    return bool(_GRID_KEY.match(word))
+from adamphase.sweeps.overrides import GRID_KEY, parse_override
 
 
 def apply_grid_override(config: DictConfig, word: str, lists: LongLists) -> None:
     """Replace an axis, or one key of its range, in every member of the grid."""
     refuse_digit_groups(word.partition("=")[2], word.partition("=")[0])
     override = parse_override(word)
-    match = _GRID_KEY.match(word)
+    match = GRID_KEY.match(word)
     assert match
     owner = _owner(config, match[1], word)
     value = None if override.is_delete() else _value(override, lists)
@@ -31,7 +24,7 @@ def apply_grid_override(config: DictConfig, word: str, lists: LongLists) -> None
         owner.grid = value
         return
     name, _, key = match[2].partition(".")
-    grid = _editable(owner.grid, name) or {}
+    grid = _editable(owner.get("grid"), name) or {}
     members = [member for member in as_list(grid) if isinstance(member, dict)]
     if key:
         for member in members:

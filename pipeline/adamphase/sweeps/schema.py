@@ -1,16 +1,17 @@
-"""The typed schema that Hydra composes a config against.
+"""The keys of a sweep, and the values that they take.
 
-Grids are left untyped: OmegaConf has no type for "a number, a list or a range". `stages.py`
-checks them against the parameters of their task.
+Grids are left untyped. `stages.py` checks them against the parameters of their task.
 """
 
 import re
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
 
 from adamphase.errors import InputError
-from adamphase.parameters import SEED, Choice, Number
+from adamphase.parameters import SEED, Choice, Number, folded, respelled
+from adamphase.sweeps.axes import as_list
 
+NO_REPORT = "none"
 ENGINE = Choice("engine", "ray", ("ray", "inline"))
 _WORKERS = Number("engine.workers", 1, 1, 1e6, whole=True)
 _SHARD_SECONDS = Number("engine.shard_seconds", 5, 0, 3600, "(]")
@@ -27,9 +28,10 @@ class EngineConfig:
 
     def __post_init__(self) -> None:
         self.kind = ENGINE.parse(self.kind)
-        _SHARD_SECONDS.parse(self.shard_seconds)
+        self.shard_seconds = _SHARD_SECONDS.parse(self.shard_seconds)
         if self.workers is not None:
-            _WORKERS.parse(self.workers)
+            self.workers = _WORKERS.parse(self.workers)
+        self.address = _text(self.address)
         if self.address and self.kind == "inline":
             raise InputError("engine=inline cannot join a cluster. Drop it, or engine.address.")
 
@@ -38,6 +40,12 @@ class EngineConfig:
 class StageConfig:
     task: str | None = None
     grid: Any = None
+    seed: Any = None
+    """In place of the sweep's."""
+
+    def __post_init__(self) -> None:
+        self.task = _text(self.task)
+        self.seed = None if self.seed is None else _seeds(self.seed)
 
 
 @dataclass
@@ -46,7 +54,8 @@ class SweepConfig:
     task: str | None = None
     grid: Any = None
     stages: dict[str, StageConfig] = field(default_factory=dict)
-    seed: int = 0
+    seed: Any = 0
+    """One, or a list."""
     report: str = "auto"
     module_folder: str | None = None
     """Where to look for the modules that `module:name` values refer to."""
@@ -55,8 +64,68 @@ class SweepConfig:
     engine: EngineConfig = field(default_factory=EngineConfig)
 
     def __post_init__(self) -> None:
-        SEED.parse(self.seed)
+        self.seed = _seeds(self.seed)
+        self.report = NO_REPORT if folded(self.report) == NO_REPORT else str(self.report)
+        for key in ("name", "task", "module_folder", "out", "time_limit"):
+            setattr(self, key, _text(getattr(self, key)))
         parse_duration(self.time_limit)
+
+    @classmethod
+    def of(cls, job: dict[str, Any]) -> Self:
+        """From a composed and resolved config. The user's own variables have done their part."""
+        given = {key: value for key, value in with_one_spelling(job).items() if key in keys_of(cls)}
+        refuse_parts_of_plain_values(given)
+        if not isinstance(given.setdefault("engine", {}), dict):
+            raise InputError("Choose an engine by its name, as in engine=inline.")
+        given["stages"] = {name: StageConfig(**stage) for name, stage in given["stages"].items()}
+        given["engine"] = EngineConfig(**given["engine"])
+        return cls(**given)
+
+
+def _text(value: object) -> str | None:
+    return None if value is None else str(value)
+
+
+def _seeds(raw: Any) -> int | list[int]:
+    seeds: list[int] = sorted({SEED.parse(seed) for seed in as_list(raw) or [None]})
+    return seeds if seeds[1:] else seeds[0]
+
+
+def keys_of(schema: type) -> list[str]:
+    return [field.name for field in fields(schema)]
+
+
+def with_one_spelling(raw: dict[Any, Any]) -> dict[str, Any]:
+    """The schema's keys may have any letter case. Others at the top are the user's variables."""
+    known = [*keys_of(SweepConfig), "defaults"]
+    sweep = respelled({k: x for k, x in raw.items() if folded(k) in known}, known, "sweep key")
+    if isinstance(sweep.get("engine"), dict):
+        sweep["engine"] = respelled(sweep["engine"], keys_of(EngineConfig), "engine key")
+    if "stages" in sweep:
+        check_stages(sweep["stages"])
+        sweep["stages"] = {
+            str(name): respelled(stage, keys_of(StageConfig), f"key of stage {name}")
+            for name, stage in sweep["stages"].items()
+        }
+    return {str(key): value for key, value in raw.items() if folded(key) not in known} | sweep
+
+
+def check_stages(stages: Any) -> None:
+    if not isinstance(stages, dict) or not all(isinstance(s, dict) for s in stages.values()):
+        raise InputError("`stages` must map each stage's name to its `task` and `grid`.")
+
+
+def refuse_parts_of_plain_values(node: Any, *path: str) -> None:
+    """Only grids, `engine` and `stages` have parts. `node` is what the keys in `path` lead to."""
+    length = {"engine": 2, "stages": 3}.get(path[0], 1) if path else 1
+    if len(path) < length:
+        for key, value in node.items() if isinstance(node, dict) else ():
+            refuse_parts_of_plain_values(value, *path, str(key))
+    elif path[0] in keys_of(SweepConfig) and path[length - 1] != "grid":
+        with_parts = dict if path[length - 1] == "seed" else dict | list
+        if path[length:] or isinstance(node, with_parts):
+            plain = ".".join(path[:length])
+            raise InputError(f"{plain} takes one plain value, with no keys or list. Give it one.")
 
 
 def parse_duration(text: str | None) -> float:

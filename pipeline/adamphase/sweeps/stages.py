@@ -74,17 +74,17 @@ def build_stages(config: SweepConfig) -> list[Stage]:
     return stages
 
 
-def _named_stage(name: str, config: StageConfig, seed: int) -> Stage:
+def _named_stage(name: str, config: StageConfig, seed: Any) -> Stage:
     # Overrides give "." a meaning, and interpolations "$".
     if not (name.isprintable() and re.fullmatch(r"[^.$]+", name)) or file_stem(name)[100:]:
         raise InputError(f"The stage name {name!r} names a file: use a short one, without . or $.")
     try:
         return _stage(name, config, seed)
     except InputError as error:
-        raise InputError(f"Stage {name}: {error}") from None
+        raise type(error)(f"Stage {name}: {error}") from None
 
 
-def _stage(name: str | None, config: StageConfig, seed: int) -> Stage:
+def _stage(name: str | None, config: StageConfig, seed: Any) -> Stage:
     if not config.task:
         raise InputError(f"`task` is missing. Give one of {', '.join(KINDS)}.")
     kind = task_kind(config.task)
@@ -96,9 +96,10 @@ def _stage(name: str | None, config: StageConfig, seed: int) -> Stage:
     if not members:
         raise InputError("`grid` is an empty list. Give at least one grid.")
     _refuse_over(MAX_RECORDS, sum(_declared_size(kind, groups) for groups in members), "cells")
+    seeds = as_list(seed if config.seed is None else config.seed)[: None if kind.is_random else 1]
     blocks: list[Block] = []
-    for groups in members:
-        blocks += _blocks(kind, groups, seed)
+    for groups, own_seed in itertools.product(members, seeds):
+        blocks += _blocks(kind, groups, own_seed, shows_seed=len(seeds) > 1)
         _refuse_over(MAX_PRODUCTS, len(blocks), "grids and combinations of settings")
     # A name means one thing in a stage: beside clipped_sgd, `clip` is that optimizer's alone.
     taken = {folded(axis.name) for task, _ in blocks for axis in task.axes}
@@ -147,7 +148,7 @@ def _declared_size(kind: type[Task], groups: list[Group]) -> int:
     return size
 
 
-def _blocks(kind: type[Task], groups: list[Group], seed: int) -> Iterator[Block]:
+def _blocks(kind: type[Task], groups: list[Group], seed: int, shows_seed: bool) -> Iterator[Block]:
     """One for each combination of the member's settings."""
     choices = [_split_by_settings(kind.settings, group) for group in groups]
     _refuse_over(MAX_PRODUCTS, math.prod(map(len, choices)), "combinations of settings")
@@ -163,6 +164,7 @@ def _blocks(kind: type[Task], groups: list[Group], seed: int) -> Iterator[Block]
     ]
     for chosen, parts in sorted(combinations, key=lambda pair: tuple(pair[0].values())):
         task = kind(chosen, seed)
+        task.shows_seed = shows_seed
         check_columns(task)
         yield task, [(group, rows) for group, (_, rows) in zip(groups, parts, strict=True)]
 
@@ -252,7 +254,7 @@ def _without_overlap(products: list[Product]) -> tuple[Product, ...]:
     alike: dict[tuple[Any, ...], list[Product]] = defaultdict(list)
     linked = []
     for product in products:
-        others = alike[(*product.task.chosen.values(), product.task.in_use)]
+        others = alike[(*product.task.chosen.values(), product.task.in_use, product.task.seed)]
         linked.append(
             replace(product, earlier=tuple(o for o in others if overlap(o.box, product.box)))
         )

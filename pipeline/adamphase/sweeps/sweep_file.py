@@ -1,29 +1,56 @@
-"""Finding and reading a sweep file, packaged or the user's own."""
+"""Finding, reading and writing a sweep file, packaged or the user's own."""
 
 import re
-from dataclasses import fields
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import yaml
-from omegaconf._utils import get_yaml_loader
 
 from adamphase.errors import InputError, unknown
-from adamphase.parameters import respelled
 from adamphase.resources import packaged, user_path
 from adamphase.sweeps.long_lists import too_deep
-from adamphase.sweeps.schema import EngineConfig, StageConfig, SweepConfig
 
 MAX_BYTES = 2_000_000
+_FLOAT = "tag:yaml.org,2002:float"
 # YAML 1.1 reads 010 as 8 and 1:30 as 90, and [1,000] as 1 and 0.
 _MISREAD_NUMBER = re.compile(r"[-+]?(0[\d_]+(\.\d*)?|\d+(:\d+)+(\.\d*)?)")
+
+
+class _Loader(yaml.SafeLoader):
+    """Reads 1e4 as a number and a date as text, as Hydra does, and refuses a repeated key."""
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node = super().compose_mapping_node(anchor)
+        seen: set[str] = set()
+        for key, _ in node.value:
+            if (name := str(key.value)) in seen and name != "<<":
+                raise yaml.MarkedYAMLError(None, None, f"duplicate key {name}", key.start_mark)
+            seen.add(name)
+        return node
+
+
+class _Dumper(yaml.SafeDumper):
+    """Quotes text such as 08 and 1e3, which PyYAML takes for text and a sweep file would not."""
+
+
+_Loader.add_implicit_resolver(
+    _FLOAT, re.compile(r"[-+]?\d+(_\d+)*(\.[\d_]*)?[eE][-+]?\d+$"), list("-+0123456789")
+)
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
+_Dumper.add_implicit_resolver(_FLOAT, re.compile(r"[-+]?\d"), list("-+0123456789"))
 
 
 def packaged_sweeps() -> dict[str, Path]:
     return {path.stem: path for path in sorted((packaged("conf") / "sweep").glob("*.yaml"))}
 
 
-def find_sweep(sweep: str) -> Path:
+def find_sweep(sweep: str, folders: Sequence[Path] = ()) -> Path:
+    """A name in one of the user's config folders, a packaged name, or a path."""
+    own = {path.stem: path for folder in folders for path in sorted(folder.glob("*.yaml"))}
+    for path in (folder / name for folder in folders for name in (sweep, f"{sweep}.yaml")):
+        if path.is_file():
+            return path
     if sweep in packaged_sweeps():
         return packaged_sweeps()[sweep]
     path = user_path(sweep)
@@ -33,16 +60,19 @@ def find_sweep(sweep: str) -> Path:
         raise InputError(f"{sweep} is a folder. Name a sweep file, or use `adamphase rerun`.")
     if path.suffix or len(path.parts) > 1:
         raise InputError(f"There is no sweep file {sweep}. Check its path.")
-    raise InputError(f"{unknown('sweep', sweep, packaged_sweeps())} Or name a YAML file.")
+    raise InputError(f"{unknown('sweep', sweep, own | packaged_sweeps())} Or name a YAML file.")
 
 
-def read_sweep(content: bytes, place: str) -> dict[str, Any]:
-    """The file's mapping, with its keys checked and in their one spelling."""
-    if len(content) > MAX_BYTES:
-        raise InputError(f"{place} is over {MAX_BYTES:,} bytes. Write long axes as ranges.")
+def read_file(path: Path) -> dict[str, Any]:
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path} is over {MAX_BYTES:,} bytes. Write long axes as ranges.")
+    return read_yaml(path.read_bytes(), str(path))
+
+
+def read_yaml(content: bytes, place: str) -> dict[str, Any]:
     try:
         text = content.decode("utf-8-sig")
-        sweep = yaml.load(text, get_yaml_loader())  # a safe loader that reads 1e4 as a number
+        mapping = yaml.load(text, _Loader)
     except UnicodeDecodeError:
         raise InputError(f"{place} is not UTF-8 text. Save it as UTF-8.") from None
     except RecursionError:
@@ -50,39 +80,24 @@ def read_sweep(content: bytes, place: str) -> dict[str, Any]:
     except (yaml.YAMLError, ValueError, KeyError) as error:
         raise InputError(f"{place} is not valid YAML: {_yaml_problem(error)}") from None
     _refuse_misread_numbers(text, place)
-    if not isinstance(sweep, dict):
-        raise InputError(f"{place} holds no sweep. It needs `task:` and `grid:`, or `stages:`.")
-    return _with_known_keys(sweep)
+    if not isinstance(mapping, dict | None):
+        raise no_sweep(place)
+    return mapping or {}
 
 
-def keys_of(schema: type) -> list[str]:
-    return [field.name for field in fields(schema)]
+def no_sweep(place: str) -> InputError:
+    return InputError(f"{place} holds no sweep. It needs `task:` and `grid:`, or `stages:`.")
 
 
-def _with_known_keys(raw: dict[Any, Any]) -> dict[str, Any]:
-    sweep = respelled(raw, keys_of(SweepConfig), "sweep key")
-    if isinstance(sweep.get("engine"), dict):
-        sweep["engine"] = respelled(sweep["engine"], keys_of(EngineConfig), "engine key")
-    stages = sweep.get("stages", {})
-    if not isinstance(stages, dict) or not all(isinstance(s, dict) for s in stages.values()):
-        raise InputError("`stages` must map each stage's name to its `task` and `grid`.")
-    sweep["stages"] = {
-        str(name): respelled(stage, keys_of(StageConfig), f"key of stage {name}")
-        for name, stage in stages.items()
-    }
-    refuse_parts_of_plain_values(sweep)
-    return sweep
+def as_yaml(sweep: dict[str, Any]) -> str:
+    """Without the keys that are not set."""
 
+    def kept(mapping: dict[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in mapping.items() if value not in (None, {})}
 
-def refuse_parts_of_plain_values(node: Any, *path: str) -> None:
-    """Only grids, `engine` and `stages` have parts. `node` is what the keys in `path` lead to."""
-    length = {"engine": 2, "stages": 3}.get(path[0], 1) if path else 1
-    if len(path) < length:
-        for key, value in node.items() if isinstance(node, dict) else ():
-            refuse_parts_of_plain_values(value, *path, str(key))
-    elif path[length - 1] != "grid" and (path[length:] or isinstance(node, dict | list)):
-        plain = ".".join(path[:length])
-        raise InputError(f"{plain} takes one plain value, with no keys or list. Give it one.")
+    stages = {name: kept(stage) for name, stage in sweep["stages"].items()}
+    style: dict[str, Any] = {"sort_keys": False, "default_flow_style": None, "allow_unicode": True}
+    return str(yaml.dump(kept(sweep | {"stages": stages}), Dumper=_Dumper, **style))
 
 
 def _refuse_misread_numbers(text: str, place: str) -> None:

@@ -22,6 +22,7 @@ from adamphase.store.columns import Schema
 from adamphase.sweeps.quantity import Quantity
 from adamphase.user_code import digest_of_data, load_attribute
 from adamphase.user_code.modules import digest_of_module, find
+from adamphase.user_code.objects import is_object
 from adamphase.user_code.syntax import digest
 
 Former = tuple[dict[str, Any], dict[str, float]]
@@ -86,6 +87,8 @@ class Task(ABC):
     """The names of the `optional_axes` that are among its `axes`."""
     yielded: frozenset[str] = frozenset()
     """The names of those that mean something else to another task of its stage."""
+    shows_seed = False
+    """Whether its stage has several seeds, so that the table needs a column for them."""
 
     def __init__(self, chosen: Mapping[str, Any], seed: int) -> None:
         self.chosen = dict(chosen)
@@ -99,7 +102,7 @@ class Task(ABC):
     def reduce_to_settings(self) -> Any:
         """The `__reduce__` of a kind that holds users' functions: a worker loads its own."""
         arguments = type(self).__module__, type(self).__qualname__, self.chosen, self.seed
-        return new_task, arguments, {"in_use": self.in_use}
+        return new_task, arguments, {"in_use": self.in_use, "shows_seed": self.shows_seed}
 
     @property
     @abstractmethod
@@ -120,7 +123,8 @@ class Task(ABC):
         """The columns of its table that are the same in every row."""
         axes = {axis.name for axis in self.axes} | self.yielded
         unused = (axis for axis in self.optional_axes if axis.name not in axes)
-        return self.chosen | {axis.name: axis.typed(axis.default) for axis in unused}
+        seed = {"seed": self.seed} if self.shows_seed else {}
+        return self.chosen | seed | {axis.name: axis.typed(axis.default) for axis in unused}
 
     @property
     @abstractmethod
@@ -154,6 +158,10 @@ class Task(ABC):
     def user_modules(self) -> list[Path]:
         """The users' own modules or packages that workers need in order to run this task."""
         return [own.path] if (own := own_code(type(self))) else []
+
+    def objects(self) -> list[str]:
+        """The references of what its settings were given as objects."""
+        return [value for value in self.chosen.values() if is_object(value)]
 
     def records_per_cell(self, values: Columns) -> int:
         """About how many records a cell can have, given the distinct values of each axis."""

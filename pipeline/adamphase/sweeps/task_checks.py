@@ -72,7 +72,7 @@ def check_columns(task: Task) -> None:
         _require(kind, "quantities", _all_are(task.quantities, (Quantity,)))
         _require(kind, "quantities", all(_is_drawable(each, task) for each in task.quantities))
     others = [*task.chosen, *task.part_keys, *task.record_schema, *task.result_schema]
-    taken = set(map(folded, others))
+    taken = set(map(folded, others + ["seed"] * task.shows_seed))
     for axis in task.axes:
         if folded(axis.name) in taken:
             raise InputError(

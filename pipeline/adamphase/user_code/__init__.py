@@ -18,6 +18,7 @@ from adamphase.user_code.inputs import Inputs
 from adamphase.user_code.modules import digest_of_module, find
 from adamphase.user_code.modules import look_first_in as look_first_in
 from adamphase.user_code.modules import with_neighbours as with_neighbours
+from adamphase.user_code.objects import held, is_object
 from adamphase.user_code.syntax import digest, parsed
 
 readings: dict[str, dict[str, str]] = defaultdict(dict)
@@ -29,10 +30,10 @@ data_files: dict[Path, set[Path]] = defaultdict(set)
 @dataclass(frozen=True)
 class UserObject:
     value: Any
-    path: Path
-    """Its top-level module or package."""
+    modules: list[Path]
+    """Its top-level module or package. One that was passed as an object has none."""
     fingerprint: str
-    """A hash of the code of `with_neighbours(path)`, and of all that the value holds and reads."""
+    """A hash of those modules and their neighbours, and of all that the value holds and reads."""
 
 
 def is_reference(name: str) -> bool:
@@ -41,9 +42,12 @@ def is_reference(name: str) -> bool:
 
 def load_user_object(reference: str) -> UserObject:
     """The object as it is now. Keep the result for as long as it must not change."""
+    if is_object(reference):
+        given = held(reference)
+        return UserObject(given.value, [], given.fingerprint)
     value, path, _ = _load(reference)
     survey = Survey(path.stem)
-    found = UserObject(value, path, survey.fingerprint((digest_of_module(path), value)))
+    found = UserObject(value, [path], survey.fingerprint((digest_of_module(path), value)))
     readings[path.stem] |= {f"the value {name}": each for name, each in survey.values.items()}
     return found
 

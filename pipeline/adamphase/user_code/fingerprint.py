@@ -43,6 +43,8 @@ class Survey:
         """The user's functions and numba's wrappers of them, with their hashes. Callees first."""
         self.values: dict[str, str] = {}
         """The hashes of the variables that those functions read."""
+        self.modules: set[str] = set()
+        """The top-level modules that it met and that are not installed."""
         self._package, self._own = package, {package}
         place = _place(package)
         self._folders = {place.parent, place.resolve().parent} if place.name else set()
@@ -121,7 +123,9 @@ class Survey:
         if isinstance(value, property | cached_property):
             return [value.fget if isinstance(value, property) else value.func]
         if isinstance(value, CodeType):
-            return [value.co_code, value.co_consts, value.co_names, value.co_exceptiontable]
+            arguments = value.co_varnames[: value.co_argcount + value.co_kwonlyargcount]
+            names = arguments, value.co_freevars, value.co_names
+            return [value.co_code, value.co_consts, names, value.co_exceptiontable]
         if _home(type(value)) == "numba" and hasattr(value, "is_precise"):  # one of its types
             return [re.sub(r"#\w+", "", str(value))]
         return _pickled_state(value)
@@ -181,7 +185,9 @@ class Survey:
     def _is_own(self, package: str) -> bool:
         if package in FOUNDATIONS:
             return False
-        return package in self._own or not is_installed(_place(package))
+        if not is_installed(_place(package)):
+            self.modules.add(package)
+        return package in self._own or package in self.modules
 
 
 def _place(package: str) -> Path:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from adamphase.arrays import Columns
+from adamphase.display import Displayed
 from adamphase.vocabulary.counts import Counts, CountsLike
 from adamphase.vocabulary.logit import Training
 from adamphase.vocabulary.pools import Pools
@@ -22,7 +23,7 @@ _SAMPLE_MEMORIES = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class TokenForecast:
+class TokenForecast(Displayed):
     """Where a softmax over these tokens settles. Print it for a summary.
 
     `batch`, `beta1`, `beta2`, `eps` and `target` are the arguments of `tokens`.

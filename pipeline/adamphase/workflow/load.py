@@ -18,8 +18,8 @@ def load(out: Out, stage: str | None = None) -> pd.DataFrame:
     """
     store = Store.open(out)
     cure = f"Merge what is finished with `adamphase report {store.address}`."
-    manifest = Manifest.read(store)
-    if manifest is None or manifest.config != store.config_checksum():
+    manifest = Manifest.of_latest_run(store)
+    if manifest is None:
         raise AdamphaseError(f"The latest run in {store.address} has no tables yet. {cure}")
     stages = list(manifest.status_counts)
     if stage is None and len(stages) > 1:

@@ -5,7 +5,7 @@ import statistics
 from pathlib import Path
 
 from adamphase.resources import cache_root
-from adamphase.workflow.sweep_state import SweepState
+from adamphase.sweeps.schema import SweepConfig
 
 _KEPT = 3
 _RAY_SECONDS = 3.5
@@ -31,8 +31,8 @@ def ray_seconds(address: str | None = None) -> float:
     return recall_cost(ray_cost_name(address), _RAY_SECONDS)
 
 
-def report_cost_name(state: SweepState) -> str:
-    return f"report-{state.config.report}"
+def report_cost_name(config: SweepConfig) -> str:
+    return f"report-{config.report}"
 
 
 def _measured(name: str) -> list[float]:

@@ -9,14 +9,16 @@ import numpy as np
 
 from adamphase.arrays import Floats
 from adamphase.sweeps.stages import Stage
+from adamphase.workflow.progress import is_in_notebook
 
 _MOST_LISTED = 3
 _LONGEST_NAME = 40
 
 
 def print_outline(stages: Sequence[Stage]) -> None:
+    stream = sys.stdout if is_in_notebook() else sys.stderr  # a notebook paints stderr red
     for stage in stages:
-        print(f"{stage.name}: {outline(stage)}", file=sys.stderr, flush=True)
+        print(f"{stage.name}: {outline(stage)}", file=stream, flush=True)
 
 
 def outline(stage: Stage) -> str:
@@ -33,6 +35,8 @@ def outline(stage: Stage) -> str:
         chosen = {row.get(setting.name, setting.default) for row in shown}
         if chosen != {setting.default}:
             distinct[setting.name] = np.array(sorted(chosen))
+    if stage.products[0].task.shows_seed:
+        distinct["seed"] = np.unique([product.task.seed for product in stage.products])
     return "  ".join(f"{name}={_summary(values)}" for name, values in distinct.items())
 
 

@@ -1,23 +1,26 @@
 """What a run would compute, and a forecast of its time and disk from a measured sample."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
 import psutil
+from rich.filesize import decimal
 
+from adamphase.display import Block, Printed, Table
 from adamphase.store.store import Out
 from adamphase.sweeps.backlog import Backlog
-from adamphase.sweeps.config import config_of_sweep
+from adamphase.sweeps.config import Sweep, config_of_sweep
 from adamphase.sweeps.engines.private_ray import local_workers
 from adamphase.sweeps.engines.ray_session import cluster_address, ray_session
-from adamphase.sweeps.schema import EngineConfig
+from adamphase.sweeps.schema import EngineConfig, SweepConfig
 from adamphase.workflow.early_stops import shares_used
 from adamphase.workflow.measured_costs import ray_seconds, recall_cost, report_cost_name
 from adamphase.workflow.outline import outline
 from adamphase.workflow.probes import IMPORT_SECONDS, Probe, most_alike, take_probes
-from adamphase.workflow.status import StageCount, count_by_stage
+from adamphase.workflow.progress import duration
+from adamphase.workflow.stage_notes import StageCount, count_by_stage
 from adamphase.workflow.sweep_state import SweepState
 
 _REPORT_SECONDS = 1.5
@@ -26,7 +29,7 @@ _MERGE_SECONDS_A_CELL = 1e-6
 
 
 @dataclass(frozen=True)
-class Plan:
+class Plan(Printed):
     """What `plan` forecasts for a run."""
 
     out: str
@@ -48,11 +51,57 @@ class Plan:
     likely_seconds: float | None = None
     """Then, the wall time if cells stop as early as a few that were tried, if those all did."""
 
+    def _blocks(self) -> Iterator[Block]:
+        yield from (f"{stage}: {axes}" for stage, axes in self.axes.items())
+        yield Table(
+            ("stage", "cells", "reused", "to top up", "new"),
+            [
+                (s.stage, s.cells, s.finished, s.begun, s.cells - s.finished - s.begun)
+                for s in self.stages
+            ],
+        )
+        if not self.workers:
+            yield f"Nothing to compute: {self.out} holds every cell."
+            return
+        workers = f"{self.workers} worker{'s' * (self.workers != 1)}"
+        about = "at most" if self.is_upper_bound else "about"
+        yield (
+            f"Time: {about} {duration(self.seconds)} on {workers} "
+            f"({duration(self.core_seconds)} of computing on one core)"
+        )
+        if self.likely_seconds is not None:
+            yield (
+                f"      about {duration(self.likely_seconds)} if all cells meet their target as "
+                "early as a few that were tried"
+            )
+        yield f"Disk: {about} {decimal(self.disk_bytes)} in {self.out}"
 
-def plan(sweep: Out, overrides: Sequence[str] = ()) -> Plan:
-    """Forecast `run(sweep, overrides)` by timing a sample of its missing work. Stores nothing."""
+
+def plan(
+    sweep: Sweep,
+    overrides: Sequence[str] = (),
+    *,
+    out: Out | None = None,
+    config_dir: Out | None = None,
+    multirun: bool = False,
+) -> Plan:
+    """Forecast `run` by timing a sample of its missing work. Stores nothing.
+
+    Args:
+        sweep: A packaged sweep's name, a YAML file, or the same keys in a dict or DictConfig.
+            There an axis may be an array, a range or a tuple, and a rule or a law an object.
+        overrides: Those of the command, such as "seed=1" or "grid.C=[1e3,1e4]".
+        out: The run's folder or s3:// address. It wins over the sweep's own and the overrides'.
+        config_dir: A folder with your own config groups, as for `--config-dir`.
+        multirun: As for `-m`: overrides such as "seed=0,1" make one sweep of all their choices.
+    """
+    config = config_of_sweep(sweep, overrides, out=out, config_dir=config_dir, multirun=multirun)
+    return plan_config(config)
+
+
+def plan_config(config: SweepConfig) -> Plan:
     began = time.perf_counter()
-    state = SweepState(config_of_sweep(str(sweep), overrides))
+    state = SweepState(config)
     backlogs = state.survey()
     checking = time.perf_counter() - began + _seconds_to_import()
     out, stages = state.store.address, count_by_stage(backlogs)
@@ -66,7 +115,7 @@ def plan(sweep: Out, overrides: Sequence[str] = ()) -> Plan:
     probes = take_probes(open_backlogs)
     starting = checking + sum(probe.loading_seconds for probe in probes)
     merging = sum(stage.cells for stage in stages) * _MERGE_SECONDS_A_CELL
-    fixed = starting + merging + recall_cost(report_cost_name(state), _REPORT_SECONDS)
+    fixed = starting + merging + recall_cost(report_cost_name(config), _REPORT_SECONDS)
 
     def costs(shares: Mapping[str, float]) -> tuple[int, float, float, float]:
         """Workers, seconds on one core and in all, and bytes."""

@@ -1,14 +1,17 @@
-"""A run's progress on standard error: a bar on a terminal, plain lines elsewhere."""
+"""A run's progress: a bar on a terminal or in a notebook, and plain lines elsewhere."""
 
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from html import escape
+from typing import Any
 
 from adamphase.sweeps.engines.engine import Tally
 
 LINE_SECONDS = 10.0
+NOTEBOOK_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -55,10 +58,21 @@ class Clock:
         return Progress(fraction, now - self._start, left, tally.workers, is_upper_bound)
 
 
+def is_in_notebook() -> bool:
+    ipython = sys.modules.get("IPython")
+    return hasattr(ipython and ipython.get_ipython(), "kernel")
+
+
 @contextmanager
 def display(name: str) -> Iterator[Callable[[Progress], None]]:
+    if is_in_notebook():
+        with _notebook_bar(name) as show:
+            yield _at_most_every(NOTEBOOK_SECONDS, show)
+        return
     if not sys.stderr.isatty():
-        yield _Lines(name).show
+        yield _at_most_every(
+            LINE_SECONDS, lambda progress: print(f"{name}: {progress}", file=sys.stderr, flush=True)
+        )
         return
     from rich import progress as bars
     from rich.console import Console
@@ -73,12 +87,30 @@ def display(name: str) -> Iterator[Callable[[Progress], None]]:
         yield lambda progress: bar.update(row, completed=progress.fraction, words=str(progress))
 
 
-class _Lines:
-    def __init__(self, name: str) -> None:
-        self._name = name
-        self._next_at = 0.0
+@contextmanager
+def _notebook_bar(name: str) -> Iterator[Callable[[Progress], None]]:
+    """One output that is replaced in place, and is empty afterwards. It needs no widgets."""
+    notebook: Any = sys.modules["IPython.display"]
+    output = notebook.display({"text/plain": f"{name}: starting"}, raw=True, display_id=True)
 
-    def show(self, progress: Progress) -> None:
-        if progress.seconds >= self._next_at:
-            self._next_at = progress.seconds + LINE_SECONDS
-            print(f"{self._name}: {progress}", file=sys.stderr, flush=True)
+    def show(progress: Progress) -> None:
+        words = f"{name}: {progress}"
+        bar = f'<progress value="{progress.fraction:.3f}"></progress> {escape(words)}'
+        output.update({"text/plain": words, "text/html": bar}, raw=True)
+
+    try:
+        yield show
+    finally:
+        output.update({"text/plain": "", "text/html": ""}, raw=True)
+
+
+def _at_most_every(seconds: float, show: Callable[[Progress], None]) -> Callable[[Progress], None]:
+    next_at = 0.0
+
+    def seldom(progress: Progress) -> None:
+        nonlocal next_at
+        if progress.seconds >= next_at:
+            next_at = progress.seconds + seconds
+            show(progress)
+
+    return seldom

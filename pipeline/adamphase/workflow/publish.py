@@ -4,6 +4,8 @@ import json
 import shutil
 import time
 from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
 
@@ -17,27 +19,66 @@ from adamphase.store.location import sha256_of_file
 from adamphase.store.manifest import Manifest
 from adamphase.store.provenance import provenance, source_digest
 from adamphase.store.shards import checksum
-from adamphase.store.store import PUBLISH_LOCK, REPORT, TABLES, Out, Store, table_name
+from adamphase.store.store import (
+    CONFIG,
+    PUBLISH_LOCK,
+    REPORT,
+    REPORT_PAGE,
+    TABLES,
+    Out,
+    Store,
+    table_name,
+)
+from adamphase.sweeps.config import compose_config
 from adamphase.sweeps.ledger import refresh
 from adamphase.sweeps.merge import write_table
 from adamphase.sweeps.quantity import Quantity
+from adamphase.sweeps.schema import NO_REPORT, SweepConfig
 from adamphase.sweeps.stages import Stage
+from adamphase.user_code.objects import MissingObject
 from adamphase.workflow.measured_costs import remember_cost, report_cost_name
 from adamphase.workflow.result import RunResult
-from adamphase.workflow.status import cells_only_in_tables, count_by_stage, repair_command
-from adamphase.workflow.sweep_state import SweepState
+from adamphase.workflow.stage_notes import count_by_stage, read_notes
+from adamphase.workflow.status import cells_only_in_tables, repair_command
+from adamphase.workflow.sweep_state import SweepState, recorded_failures, stored_files
 
 
 def make_report(out: Out) -> RunResult:
     """Merge what is finished in `out` into tables and a report. The run may be unfinished."""
-    state = SweepState.of_run(out)
-    if lost := cells_only_in_tables(state, count_by_stage(state.survey())):
+    try:
+        state = SweepState.of_run(out)
+    except MissingObject as error:
+        return _report_from_tables(Store.open(out), error)
+    if lost := cells_only_in_tables(state.store, count_by_stage(state.survey())):
         raise AdamphaseError(
             f"The tables hold {lost:,} cells that the shards no longer give: the code has changed, "
             "or shards are damaged or gone. The tables are left as they are. To compute those "
             f"cells again, use `{repair_command(state.store.address)}`."
         )
-    return RunResult.of(state, publish(state, None))
+    _ask_for_report(state.config)
+    return RunResult.of(state.store, publish(state, None), state.failures())
+
+
+def _ask_for_report(config: SweepConfig) -> None:
+    config.report = SweepConfig.report if config.report == NO_REPORT else config.report
+
+
+def _report_from_tables(store: Store, error: MissingObject) -> RunResult:
+    """Merging shards takes the run's objects, but a report takes only the tables."""
+    config = compose_config(stored_files(store), ())
+    _ask_for_report(config)
+    with store.location.lock(PUBLISH_LOCK, wait=True), store.location.scratch() as scratch:
+        old, views = Manifest.of_latest_run(store), {}
+        for stage in read_notes(store, error)[1]:
+            name = stage.name
+            if not (old and (table := old.read_file(store, table_name(name)))):
+                raise MissingObject(f"The run has no tables to report on. {error}")
+            _table_path(name, scratch).write_bytes(table)
+            views[name] = _view(stage, old.status_counts[name], scratch)
+        assert old
+        _report(config, (store.location.read(CONFIG) or b"").decode(), views, scratch / REPORT)
+        manifest = _commit(store, scratch, replace(old, files={}), old)
+    return RunResult.of(store, manifest, [failure for failure, _, _ in recorded_failures(store)])
 
 
 def publish(state: SweepState, lease: Lease | None) -> Manifest:
@@ -47,14 +88,18 @@ def publish(state: SweepState, lease: Lease | None) -> Manifest:
         refresh(state.ledgers)
         config, inputs = checksum(state.config_text.encode()), _inputs_checksum(state)
         old = Manifest.read(store)
-        if old and (old.config, old.inputs) == (config, inputs) and not old.damaged_files(store):
+        wants_report = state.config.report != NO_REPORT
+        lacks_report = wants_report and not (old and REPORT_PAGE in old.files)
+        is_current = old and (old.config, old.inputs) == (config, inputs) and not lacks_report
+        if old and is_current and not old.damaged_files(store):
             return old
         with store.location.scratch() as scratch:
             views = {stage.name: _merge(state, stage, scratch) for stage in state.stages}
             counts = {name: dict(view.status_counts) for name, view in views.items()}
             failure = None
             try:
-                _report(state, views, scratch / REPORT)
+                if wants_report:
+                    _report(state.config, state.config_text, views, scratch / REPORT)
             except Exception as error:  # a fault in a figure must not withhold the tables
                 shutil.rmtree(scratch / REPORT)
                 failure, inputs = error, ""
@@ -99,16 +144,23 @@ def _inputs_checksum(state: SweepState) -> str:
 
 
 def _merge(state: SweepState, stage: Stage, scratch: Path) -> StageView:
-    path = scratch / table_name(stage.name)
-    path.parent.mkdir(exist_ok=True)
-    counts = write_table(state.ledgers_of(stage.name), path)
+    counts = write_table(state.ledgers_of(stage.name), _table_path(stage.name, scratch))
+    return _view(stage, counts, scratch)
+
+
+def _table_path(stage: str, scratch: Path) -> Path:
+    (scratch / TABLES).mkdir(exist_ok=True)
+    return scratch / table_name(stage)
+
+
+def _view(stage: Stage, counts: Mapping[str, int], scratch: Path) -> StageView:
     parameters = _parameter_values(stage)
     # In a table, `law` stands for `values` and `probabilities`.
     ties = ([n if n in parameters else LAW.name for n in group] for group in stage.tied)
     return StageView(
         name=stage.name,
         task=stage.task_name,
-        path=path,
+        path=_table_path(stage.name, scratch),
         link=quote(f"../{table_name(stage.name)}"),
         rows=sum(counts.values()),
         status_counts=counts,
@@ -118,13 +170,11 @@ def _merge(state: SweepState, stage: Stage, scratch: Path) -> StageView:
     )
 
 
-def _report(state: SweepState, views: dict[str, StageView], folder: Path) -> None:
-    start, config = time.perf_counter(), state.config
+def _report(config: SweepConfig, text: str, views: dict[str, StageView], folder: Path) -> None:
+    start = time.perf_counter()
     folder.mkdir()
-    write_report(
-        RunView(str(config.name), config.report, views, state.config_text, provenance()), folder
-    )
-    remember_cost(report_cost_name(state), time.perf_counter() - start)
+    write_report(RunView(str(config.name), config.report, views, text, provenance()), folder)
+    remember_cost(report_cost_name(config), time.perf_counter() - start)
 
 
 def _quantities(stage: Stage) -> dict[Quantity, list[dict[str, Scalar]]]:

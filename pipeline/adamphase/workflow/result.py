@@ -1,24 +1,26 @@
 """What a run returns."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
+from adamphase.display import Block, Printed
 from adamphase.errors import AdamphaseError
 from adamphase.store.manifest import Manifest
-from adamphase.store.store import FAILURES, REPORT_PAGE, table_name
-from adamphase.workflow.sweep_state import Failure, SweepState
+from adamphase.store.store import FAILURES, REPORT_PAGE, Store, table_name
+from adamphase.workflow.sweep_state import Failure
 
 FAILURES_SHOWN = 20
 
 
 @dataclass(frozen=True)
-class RunResult:
+class RunResult(Printed):
     """What a run has written, and how far it came."""
 
     out: str
     """The run's folder or s3:// address."""
     report: str
-    """The address of the report's page."""
+    """The address of the report's page, or "" with `report=none`."""
     tables: dict[str, str]
     """The address of each stage's table."""
     cells: int
@@ -31,19 +33,30 @@ class RunResult:
     """The failed cells, each with its `stage`, `parameters` and `error`."""
 
     @classmethod
-    def of(cls, state: SweepState, manifest: Manifest, reused: int | None = None) -> Self:
-        describe = state.store.location.describe
+    def of(
+        cls, store: Store, manifest: Manifest, failures: list[Failure], reused: int | None = None
+    ) -> Self:
+        describe = store.location.describe
         cells = sum(map(manifest.cells, manifest.status_counts))
         unfinished = cells - sum(map(manifest.finished, manifest.status_counts))
         return cls(
-            out=state.store.address,
-            report=describe(REPORT_PAGE),
+            out=store.address,
+            report=describe(REPORT_PAGE) if REPORT_PAGE in manifest.files else "",
             tables={name: describe(table_name(name)) for name in manifest.status_counts},
             cells=cells,
             unfinished=unfinished,
             computed=0 if reused is None else cells - unfinished - reused,
-            failures=state.failures(),
+            failures=failures,
         )
+
+    def _blocks(self) -> Iterator[Block]:
+        reused = self.cells - self.unfinished - self.computed
+        left = f", {self.unfinished:,} unfinished" if self.unfinished else ""
+        yield f"Cells:  {self.computed:,} computed, {reused:,} reused{left}"
+        first, *others = self.tables.values()
+        yield f"Tables: {first.rpartition('/')[0]}" if others else f"Table:  {first}"
+        if self.report:
+            yield f"Report: {self.report}" + (" (partial)" if self.unfinished else "")
 
 
 class CellsFailedError(AdamphaseError):

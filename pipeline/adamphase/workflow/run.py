@@ -17,7 +17,7 @@ from adamphase.store.provenance import provenance
 from adamphase.store.shards import checksum
 from adamphase.store.store import CONFIG, HISTORY, Out, Store
 from adamphase.sweeps.backlog import Backlog
-from adamphase.sweeps.config import config_of_sweep
+from adamphase.sweeps.config import Sweep, compose_config, config_of_sweep
 from adamphase.sweeps.engines.driver_first import DriverFirstEngine
 from adamphase.sweeps.engines.engine import Engine, InlineEngine, Tally
 from adamphase.sweeps.engines.ray_session import cluster_address, import_ray, ray_session
@@ -28,34 +28,65 @@ from adamphase.workflow.outline import print_outline
 from adamphase.workflow.progress import Clock, display
 from adamphase.workflow.publish import publish
 from adamphase.workflow.result import CellsFailedError, RunResult
-from adamphase.workflow.sweep_state import SweepState, stored_config
+from adamphase.workflow.stage_notes import save_notes
+from adamphase.workflow.sweep_state import SweepState, stored_files
 
 _NEEDED_AFTERWARDS = ("pandas", "adamphase.report.figures")
 
 
-def run(sweep: Out, overrides: Sequence[str] = (), *, quiet: bool = False) -> RunResult:
-    """Run a packaged sweep or a YAML file. The same call again computes only what is missing.
-
-    `overrides` are those of the command, such as "out=runs/a" or "grid.C=[1e3,1e4]". `quiet`
-    hides the progress. Raises CellsFailedError, after storing all else, if any cell failed.
-    """
-    start = time.monotonic()
-    return _run_config(config_of_sweep(str(sweep), overrides), overrides, start, quiet)
-
-
-def rerun(out: Out, overrides: Sequence[str], *, quiet: bool = False) -> RunResult:
-    """Run the config stored in `out` again. `overrides` must name the new `out=`."""
-    start = time.monotonic()
-    config = stored_config(Store.open(out), overrides)
-    if config.out is None:
-        raise InputError(f"Say where the rerun goes: add out=NEW, or out={out} to resume in place.")
-    return _run_config(config, overrides, start, quiet)
-
-
-def _run_config(
-    config: SweepConfig, overrides: Sequence[str], start: float, quiet: bool
+def run(
+    sweep: Sweep,
+    overrides: Sequence[str] = (),
+    *,
+    out: Out | None = None,
+    config_dir: Out | None = None,
+    multirun: bool = False,
+    quiet: bool = False,
 ) -> RunResult:
-    limits = Limits(config.engine.shard_seconds, start + parse_duration(config.time_limit))
+    """Run a sweep. The same call again computes only what is missing.
+
+    Raises CellsFailedError, after storing all else, if any cell failed.
+
+    Args:
+        sweep: A packaged sweep's name, a YAML file, or the same keys in a dict or DictConfig.
+            There an axis may be an array, a range or a tuple, and a rule or a law an object.
+        overrides: Those of the command, such as "seed=1" or "grid.C=[1e3,1e4]".
+        out: The run's folder or s3:// address. It wins over the sweep's own and the overrides'.
+        config_dir: A folder with your own config groups, as for `--config-dir`.
+        multirun: As for `-m`: overrides such as "seed=0,1" make one sweep of all their choices.
+        quiet: Hides the outline and the progress.
+    """
+    config = config_of_sweep(sweep, overrides, out=out, config_dir=config_dir, multirun=multirun)
+    return run_config(config, overrides, quiet)
+
+
+def rerun(
+    out: Out, overrides: Sequence[str], *, multirun: bool = False, quiet: bool = False
+) -> RunResult:
+    """Run the config that a run has stored. It needs none of the files that it was composed from.
+
+    Args:
+        out: That run's folder or s3:// address.
+        overrides: As for `run`. They must name the new `out=`, which may be the same.
+        multirun: As for `run`.
+        quiet: Hides the outline and the progress.
+    """
+    config = compose_config(stored_files(Store.open(out)), overrides, multirun=multirun)
+    require_out(config, out)
+    return run_config(config, overrides, quiet)
+
+
+def require_out(config: SweepConfig, stored_in: Out) -> None:
+    if config.out is None:
+        raise InputError(
+            f"Say where the rerun goes: add out=NEW, or out={stored_in} to resume in place."
+        )
+
+
+def run_config(config: SweepConfig, overrides: Sequence[str], quiet: bool = False) -> RunResult:
+    """`overrides` are for the run's history: the config has them already."""
+    deadline = time.monotonic() + parse_duration(config.time_limit)
+    limits = Limits(config.engine.shard_seconds, deadline)
     state = SweepState(config)
     if not quiet:
         print_outline(state.stages)
@@ -64,12 +95,14 @@ def _run_config(
         state.shelf.repairs = True
         _record_start(state, overrides)
         backlogs = state.survey()
+        if state.has_objects:
+            save_notes(state.store, state.stages, backlogs)
         reused = sum(backlog.finished for backlog in backlogs)
         if any(backlog.parcels for backlog in backlogs):
             _compute(state, backlogs, lease, limits, quiet)
         lease.confirm()
         state.store.location.write(CONFIG, state.config_text.encode())  # a rival may have, too
-        result = RunResult.of(state, publish(state, lease), reused)
+        result = RunResult.of(state.store, publish(state, lease), state.failures(), reused)
     if result.failures:
         raise CellsFailedError(result)
     return result

@@ -1,32 +1,35 @@
 """How far a run has come, and whether its files are whole. Neither changes anything."""
 
+import logging
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
 from pathlib import PurePosixPath
 
+from adamphase.display import Block, Printed, Table
 from adamphase.store.lease import is_running
 from adamphase.store.manifest import Manifest
 from adamphase.store.shards import CHECKSUM_DIGITS
 from adamphase.store.store import MANIFEST, PROGRESS, Out, Store
-from adamphase.sweeps.backlog import Backlog
+from adamphase.user_code.objects import MissingObject
 from adamphase.workflow.progress import Progress
-from adamphase.workflow.sweep_state import Failure, SweepState
+from adamphase.workflow.result import FAILURES_SHOWN
+from adamphase.workflow.stage_notes import StageCount, count_by_stage, read_notes
+from adamphase.workflow.sweep_state import Failure, SweepState, recorded_failures
+
+log = logging.getLogger("adamphase")
+
+_SENTENCES = {
+    "running": "The run is running",
+    "complete": "The run is complete",
+    "failed": "The run ended with failed cells. Repeat its command to try them again",
+    "stopped": "The run has stopped unfinished. Repeat its command to resume",
+}
 
 
 @dataclass(frozen=True)
-class StageCount:
-    stage: str
-    cells: int
-    finished: int
-    begun: int
-    """Unfinished cells that have some of their blocks."""
-    failed: int
-
-
-@dataclass(frozen=True)
-class Status:
+class Status(Printed):
     """How far a run has come, as `status` finds it."""
 
     state: str
@@ -37,6 +40,11 @@ class Status:
     """While the run computes: its `fraction`, `seconds`, `seconds_left` and `workers`."""
     failures: list[Failure]
     """The failed cells, each with its `stage`, `parameters` and `error`."""
+
+    def _blocks(self) -> Iterator[Block]:
+        yield _SENTENCES[self.state] + (f": {self.progress}." if self.progress else ".")
+        yield Table(("stage", "cells", "finished", "begun", "failed"), [*map(astuple, self.stages)])
+        yield from map(str, self.failures[:FAILURES_SHOWN])
 
 
 @dataclass(frozen=True)
@@ -62,11 +70,10 @@ class Verification:
 
 def status(out: Out) -> Status:
     """The state of the latest run in `out`, counted from its shards."""
-    state = SweepState.of_run(out)
-    beat = state.store.location.read_json(PROGRESS)
-    stages = count_by_stage(state.survey())
+    store = Store.open(out)
+    beat = store.location.read_json(PROGRESS)
+    stages, failures = _counts_and_failures(store)
     left = sum(stage.cells - stage.finished for stage in stages)
-    failures = state.failures()
     if is_running(beat):
         progress = Progress(**beat["progress"]) if "progress" in beat else None
         return Status("running", stages, progress, failures)
@@ -76,38 +83,45 @@ def status(out: Out) -> Status:
 
 def verify(out: Out) -> Verification:
     """Check every shard, table and report file in `out` against its checksum."""
-    state = SweepState.of_run(out)
-    store = state.store
-    stages = count_by_stage(state.survey())
+    store = Store.open(out)
+    stages, _ = _counts_and_failures(store)
     manifest = Manifest.read(store)
     if manifest is None:
         damaged_files = [MANIFEST] if store.location.exists(MANIFEST) else []
     else:
         damaged_files = manifest.damaged_files(store)
-    missing = cells_only_in_tables(state, stages)
+    missing = cells_only_in_tables(store, stages)
     names = list(store.shard_sizes())
     unfinished = sum(stage.cells - stage.finished for stage in stages)
     return Verification(len(names), _damaged(store, names), damaged_files, missing, unfinished)
 
 
-def cells_only_in_tables(state: SweepState, stages: Sequence[StageCount]) -> int:
-    manifest = Manifest.read(state.store)
-    if manifest is None or manifest.config != state.store.config_checksum():
+def _counts_and_failures(store: Store) -> tuple[list[StageCount], list[Failure]]:
+    try:
+        state = SweepState.of_run(store.address)
+    except MissingObject as error:
+        counts = read_notes(store, error)[0]
+    else:
+        return count_by_stage(state.survey()), state.failures()
+    failures = [failure for failure, _, _ in recorded_failures(store)]
+    manifest = Manifest.of_latest_run(store)
+    for at, count in enumerate(counts):
+        finished = max(count.finished, manifest.finished(count.stage) if manifest else 0)
+        failed = sum(failure.stage == count.stage for failure in failures)
+        counts[at] = replace(count, finished=finished, begun=0, failed=failed)
+    if any(count.finished + count.failed < count.cells for count in counts):
+        log.warning("More may be finished: only the program with this run's objects can count it.")
+    return counts, failures
+
+
+def cells_only_in_tables(store: Store, stages: Sequence[StageCount]) -> int:
+    if not (manifest := Manifest.of_latest_run(store)):
         return 0
     return sum(max(0, manifest.finished(stage.stage) - stage.finished) for stage in stages)
 
 
 def repair_command(out: str) -> str:
     return shlex.join(["adamphase", "rerun", out, f"out={out}"])
-
-
-def count_by_stage(backlogs: Sequence[Backlog]) -> list[StageCount]:
-    counts = []
-    for stage in dict.fromkeys(backlog.ledger.stage for backlog in backlogs):
-        own = [backlog for backlog in backlogs if backlog.ledger.stage == stage]
-        rows = [(b.cells, b.finished, b.begun, len(b.ledger.failures)) for b in own]
-        counts.append(StageCount(stage, *map(sum, zip(*rows, strict=True))))
-    return counts
 
 
 def _damaged(store: Store, names: list[str]) -> list[str]:

@@ -1,7 +1,7 @@
 """A checked config joined to its store: what every verb starts from."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,12 +14,13 @@ from adamphase.report.write import REPORTS
 from adamphase.store.store import CONFIG, FAILURES, Out, Store
 from adamphase.sweeps.backlog import Backlog, survey
 from adamphase.sweeps.config import compose_config, stored_text
+from adamphase.sweeps.config_source import ConfigFiles
 from adamphase.sweeps.engines.ray_session import is_ray_asked_for
 from adamphase.sweeps.ledger import Ledger, Shelf
 from adamphase.sweeps.memory import refuse_beyond_memory
-from adamphase.sweeps.schema import SweepConfig
+from adamphase.sweeps.schema import NO_REPORT, SweepConfig
 from adamphase.sweeps.stages import build_stages
-from adamphase.sweeps.sweep_file import read_sweep
+from adamphase.sweeps.sweep_file import read_yaml
 
 
 @dataclass(frozen=True)
@@ -35,16 +36,25 @@ class Failure:
         return f"{self.stage}: {given}: {self.error.splitlines()[0]}"
 
 
-def stored_config(store: Store, overrides: Sequence[str] = ()) -> SweepConfig:
-    sweep = read_sweep(store.location.read(CONFIG) or b"", store.location.describe(CONFIG))
-    return compose_config(sweep, overrides, name="sweep")
+def stored_files(store: Store) -> ConfigFiles:
+    content = store.location.read(CONFIG) or b""
+    return ConfigFiles(read_yaml(content, store.location.describe(CONFIG)), "sweep")
+
+
+def recorded_failures(store: Store) -> Iterator[tuple[Failure, int, int]]:
+    """The latest run's, each with the positions of its product and its cell."""
+    for line in (store.location.read(FAILURES) or b"").splitlines():
+        with suppress(ValueError, LookupError, TypeError):  # a damaged line: its cell is pending
+            record = json.loads(line)
+            failure = Failure(record["stage"], record["parameters"], record["error"])
+            yield failure, record["product"], record["cell"]
 
 
 class SweepState:
     def __init__(self, config: SweepConfig, store: Store | None = None) -> None:
         """Check everything. This writes nothing."""
-        if config.report not in REPORTS:
-            raise unknown("report", config.report, REPORTS)
+        if config.report not in (*REPORTS, NO_REPORT):
+            raise unknown("report", config.report, (*REPORTS, NO_REPORT))
         self.config = config
         self.stages = build_stages(config)
         self.store = store or Store(_out_of(config))
@@ -64,12 +74,11 @@ class SweepState:
         """The latest run in `out`, with the failures that it recorded."""
         store = Store.open(out)
         stored = store.location.read(CONFIG) or b""
-        state = cls(stored_config(store), store)
+        state = cls(compose_config(stored_files(store), ()), store)
         state.config_text = stored.decode()
-        for line in (store.location.read(FAILURES) or b"").splitlines():
-            with suppress(ValueError, LookupError):  # a damaged line: its cell counts as pending
-                failure = json.loads(line)
-                state.ledgers[failure["product"]].failures[failure["cell"]] = failure["error"]
+        for failure, product, cell in recorded_failures(store):
+            with suppress(LookupError):
+                state.ledgers[product].failures[cell] = failure.error
         return state
 
     @property
@@ -77,9 +86,14 @@ class SweepState:
         return [path for ledger in self.ledgers for path in ledger.product.task.user_modules()]
 
     @property
+    def has_objects(self) -> bool:
+        return any(ledger.product.task.objects() for ledger in self.ledgers)
+
+    @property
     def needs_ray(self) -> bool:
         """Even for short work. Users' code may crash or hang, which only a worker can afford."""
-        return bool(self.user_modules) or is_ray_asked_for(self.config.engine.address)
+        has_user_code = self.has_objects or bool(self.user_modules)
+        return has_user_code or is_ray_asked_for(self.config.engine.address)
 
     def ledgers_of(self, stage: str) -> list[Ledger]:
         return [ledger for ledger in self.ledgers if ledger.stage == stage]

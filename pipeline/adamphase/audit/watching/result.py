@@ -13,6 +13,7 @@ from adamphase.audit.bias import BIAS_VERDICTS, FALSE_SHARE, THRESHOLD
 from adamphase.audit.printing import Formats, printable, table, wrapped
 from adamphase.audit.watching.findings import Finding
 from adamphase.audit.watching.fix import Fix
+from adamphase.display import Displayed
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,7 +36,7 @@ _NO_ROWS = {"row": int, "bias": float, "bias_high": float, "verdict": str, "rari
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Watched:
+class Watched(Displayed):
     """The verdicts of a watch. Printing it gives a summary, and the fix if one is needed."""
 
     findings: tuple[Finding, ...]

@@ -1,7 +1,7 @@
 """Proved enclosures of the drift and of the boundary on the spike family."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -10,6 +10,7 @@ from flint import arb, ctx
 from numpy.typing import ArrayLike, NDArray
 
 from adamphase.arrays import Floats
+from adamphase.display import Block, Displayed, cell_table
 from adamphase.parameters import BETA1, BETA2, DELTA, EPS, LAM, SPIKE_RATIO, common_shape
 from adamphase.problems.spike import check_spike_probability
 from adamphase.stationary.certified.ball_drift import BallDrift
@@ -21,7 +22,7 @@ _MOST_ROOT_STEPS = 60
 
 
 @dataclass(frozen=True)
-class Certificate:
+class Certificate(Displayed):
     """What is proved for the given floats: lower <= D <= upper, and likewise for eps*.
 
     Adam ascends for eps < eps* and descends for eps > eps*. Where it never ascends, eps* is 0.
@@ -38,6 +39,10 @@ class Certificate:
     """A lower bound on eps*, in units of eps."""
     eps_star_upper: float | Floats
     """An upper bound on eps*."""
+
+    def _blocks(self) -> Iterator[Block]:
+        yield "Proved: lower <= drift <= upper, and likewise for eps*."
+        yield from cell_table(self, "verdict", "lower", "upper", "eps_star_lower", "eps_star_upper")
 
 
 def certify(

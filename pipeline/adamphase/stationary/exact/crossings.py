@@ -1,6 +1,7 @@
 """The answer to "where along this axis does Adam turn?"."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -8,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from adamphase.arrays import Floats
+from adamphase.display import Block, Displayed, cell_table
 from adamphase.errors import InputError
 from adamphase.stationary.exact.drift import plain
 
 
 @dataclass(frozen=True, eq=False)
-class Crossings:
+class Crossings(Displayed):
     """Every value of `axis` at which the drift changes sign. Ascent and descent alternate.
 
     For one cell the fields are scalars, `float(result)` is the only crossing and `print(result)`
@@ -80,6 +82,10 @@ class Crossings:
             return f"undecided at some {self.axis}, and {self.below} at the others"
         story = ", ".join(f"{verdict} {self._where(*ends)}" for *ends, verdict in self.stretches)
         return story + ("" if self.decided else " (undecided over part of the range)")
+
+    def _blocks(self) -> Iterator[Block]:
+        yield f"Along {self.axis}:" if np.ndim(self.count) else f"The optimizer {self.predicate}."
+        yield from cell_table(self, "star", "count", "below", "decided")
 
     def _where(self, low: float, high: float) -> str:
         if math.isinf(low):

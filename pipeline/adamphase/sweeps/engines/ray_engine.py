@@ -18,7 +18,7 @@ from adamphase.sweeps.batch import Batch
 from adamphase.sweeps.engines.engine import Engine, WorkerLost
 from adamphase.sweeps.engines.nodes import Nodes, on_node
 from adamphase.sweeps.engines.remote import Destination, Order, UserModule
-from adamphase.sweeps.engines.shipping import entry_point, pack
+from adamphase.sweeps.engines.shipping import entry_point, pack, pack_object
 from adamphase.sweeps.grid import Product
 from adamphase.sweeps.worker import Outcome
 from adamphase.user_code import readings
@@ -100,7 +100,10 @@ class RayEngine(Engine):
             for path in product.task.user_modules()
         )
         pickled, folder = pickle.dumps(replace(product, earlier=())), product.shard_format.folder
-        return Order(pickled, folder, source_digest(), modules, Path.cwd(), self._destination)
+        objects = {name: pack_object(name) for name in product.task.objects()}
+        return Order(
+            pickled, folder, source_digest(), modules, objects, Path.cwd(), self._destination
+        )
 
 
 class ClusterEngine(RayEngine):

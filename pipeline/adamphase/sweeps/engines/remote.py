@@ -19,6 +19,7 @@ from adamphase.sweeps.grid import Product
 from adamphase.sweeps.worker import Outcome, compute_batch
 from adamphase.user_code import look_first_in, readings
 from adamphase.user_code.modules import digest_of_module, find
+from adamphase.user_code.objects import trusted
 
 _FIRST_FOLDER = Path.cwd()
 
@@ -49,6 +50,8 @@ class Order:
     folder: str
     source_digest: str
     user_modules: tuple[UserModule, ...]
+    objects: dict[str, bytes]
+    """By their references. Pickled on the way to a worker only, never in the store."""
     working_folder: Path
     destination: Destination | None
 
@@ -70,6 +73,10 @@ def _checked_order(pickled: bytes, shipped: str | None) -> tuple[Product, Destin
     order: Order = pickle.loads(pickled)
     if source_digest() != order.source_digest:
         raise _differs("adamphase")
+    try:
+        trusted.update({name: pickle.loads(each) for name, each in order.objects.items()})
+    except Exception as error:  # loading imports libraries, which can raise anything
+        raise _cannot_import(error) from None
     # The driver's own folders come first: on a shared disk they hold data that was not sent.
     working, homes = [_FIRST_FOLDER], [[module.folder for module in order.user_modules]]
     if shipped and order.user_modules:

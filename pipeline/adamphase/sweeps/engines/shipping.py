@@ -6,14 +6,18 @@ Ray's own `py_modules` can be set only by whoever calls `ray.init`, and that may
 import io
 import os
 import secrets
+import sys
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from adamphase.errors import InputError
 from adamphase.resources import PACKAGE, packaged
 from adamphase.user_code import data_files, with_neighbours
+from adamphase.user_code.objects import held
 
 MOST_BYTES = 500_000_000
 MOST_DATA_BYTES = 20_000_000
@@ -66,6 +70,24 @@ def _data_of(module: Path) -> Iterator[tuple[Path, Path]]:
 def _is_clutter(path: Path) -> bool:
     """Whether it is hidden, is bytecode, or leads out of its folder."""
     return any(part.startswith(".") or part == "__pycache__" for part in path.parts)
+
+
+def pack_object(reference: str) -> bytes:
+    """An object with the user's code that it needs, so that no worker has to import that."""
+    cloudpickle: Any = import_module("ray.cloudpickle")
+    found = held(reference)
+    with ExitStack() as stack:
+        for name in found.modules - cloudpickle.list_registry_pickle_by_value():
+            if module := sys.modules.get(name):
+                cloudpickle.register_pickle_by_value(module)
+                stack.callback(cloudpickle.unregister_pickle_by_value, module)
+        try:
+            return bytes(cloudpickle.dumps(found))
+        except Exception as error:  # each type raises its own
+            raise InputError(
+                f"{reference} cannot be sent to the workers: {error}. Keep open files, locks and "
+                "the like out of what it reads, or use engine=inline."
+            ) from error
 
 
 def entry_point() -> Callable[..., Any]:

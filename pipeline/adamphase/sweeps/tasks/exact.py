@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -52,6 +53,9 @@ class ExactTask(LawTask, CellTask):
         own = {"rule": code.fingerprint} if code else {}
         always = {"values": "", "probabilities": "", "clip": 0.0}  # in store format 1
         return always | super().identity() | own
+
+    def user_modules(self) -> list[Path]:
+        return super().user_modules() + self.model.optimizer.user_modules
 
     def former_identities(self, values: Columns) -> Iterator[Former]:
         if self.in_use == {CLIP.name}:

@@ -1,10 +1,13 @@
 """What a search finds."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+
+from adamphase.display import Block, Displayed, cell_table
 
 OUTCOMES = ("located", "no crossing", "several crossings", "budget ran out", "undecided")
 CAVEATS = ("none", "beyond any budget")
@@ -13,7 +16,7 @@ MOST_CROSSINGS = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Located:
+class Located(Displayed):
     """Where an optimizer turns along `axis`. For an array of cells, each field is an array."""
 
     axis: str
@@ -50,6 +53,14 @@ class Located:
             f"{self._story}. More steps would not help: in part of the range the mean step rests "
             "on events too rare to count, or overflows, or the mean gradient is 0"
         )
+
+    def _blocks(self) -> Iterator[Block]:
+        if np.ndim(self.count):
+            yield f"Along {self.axis}:"
+        else:
+            yield f"The optimizer {'is ' * (self.below == 'undecided')}{self}."
+        fields = ("outcome", "star", "lower", "upper", "count", "below", "decided", "steps_used")
+        yield from cell_table(self, *fields)
 
     @property
     def _story(self) -> str:
