@@ -1,17 +1,18 @@
-"""Each command, and each task kind in a sweep, from the outside: small and large, cold and warm."""
+"""First use beside the released commit, and commands and sweeps on hard inputs, from outside."""
 
-import os
-import subprocess
-import sys
 import tempfile
+from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from harness import Figure, Timing, best_seconds
-from shell import adamphase, sweep_file
+from harness import Figure, Ratio, Skipped, Timing, best_seconds
+from released import RELEASED, has_released, present_environment, released_environment
+from shell import adamphase, python, sweep_file
 
+FIRST_COMMANDS = ("boundary C=1e4", "run quick", "run paper")
+ROUNDS = 3
 CORNERS = ("", "beta2=0 C=2", "beta2=0.999999 C=1e10", "beta1=0.9999 beta2=0.95")
 LAW = "values=0,-1,300 probabilities=0.9,0.0996,0.0004 beta2=0.99"
 QUESTIONS = {
@@ -107,16 +108,49 @@ def timings():
             yield Timing(command, "command", "1e5 cells", seconds, 1, "call")
 
 
+def first_use(words, env, folder):
+    """Seconds with an empty kernel cache, and then with what that has left."""
+    env = env | {"NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=folder)}
+
+    def seconds():
+        out = [f"out={tempfile.mkdtemp(dir=folder)}"] * (words[0] == "run")
+        return adamphase(*words, *out, env=env).seconds
+
+    return seconds(), min(seconds(), seconds())
+
+
+def ratios(script):
+    """First use, beside the released commit. The two take turns, and each time is a median."""
+    if not has_released():
+        yield Skipped("First use beside the released commit", f"this clone lacks {RELEASED}")
+        return
+    times = defaultdict(list)
+    with tempfile.TemporaryDirectory() as folder:
+        sides = released_environment(Path(folder, "a")), present_environment(Path(folder, "b"))
+        for _ in range(ROUNDS):
+            times["import numba"].append(best_seconds(partial(python, "-c", "import numba")))
+            for command in FIRST_COMMANDS:
+                times[command].append([first_use(command.split(), env, folder) for env in sides])
+    importing = np.median(times["import numba"])
+    for command in FIRST_COMMANDS:
+        (old_cold, old_warm), (cold, warm) = np.median(times[command], axis=0)
+        for side, pair in ((RELEASED, (old_cold, old_warm)), ("now", (cold, warm))):
+            for start, seconds in zip(("cold", "warm"), pair, strict=True):
+                yield Figure(f"adamphase {command}, {start}, {side}", seconds, "s")
+        if command.startswith("boundary"):
+            name = f"adamphase {command}, cold, over importing numba"
+            yield Figure(f"{name}, {RELEASED}", old_cold / importing, "x")
+            yield Figure(f"{name}, now", cold / importing, "x", most=3)
+        else:
+            waiting = max(cold - warm, 1e-3)
+            yield Ratio(f"{command}, cold less warm", RELEASED, old_cold - old_warm, waiting, 2)
+        if command == "run quick":
+            yield Ratio(f"{command}, warm", RELEASED, old_warm, warm, 2)
+
+
 def figures():
-    importing = best_seconds(lambda: subprocess.run([sys.executable, "-c", "import numba"]), 7)
+    importing = best_seconds(partial(python, "-c", "import numba"), 7)
     warm = best_seconds(lambda: adamphase("boundary"), 7)
     yield Figure("adamphase --help", best_seconds(lambda: adamphase("--help")), "s")
     yield Figure("adamphase boundary, warm", warm, "s")
     yield Figure("The same against importing numba", warm / importing, "x", most=4)
-    for words in (["boundary"], ["run", "quick"], ["run", "paper"]):
-        with tempfile.TemporaryDirectory() as folder:
-            env = {**os.environ, "NUMBA_CACHE_DIR": folder}
-            for start in ("cold", "warm") if words[0] == "run" else ("cold",):
-                out = [f"out={folder}/{start}"] * (words[0] == "run")
-                seconds = adamphase(*words, *out, env=env).seconds
-                yield Figure(f"adamphase {' '.join(words)}, {start}", seconds, "s")

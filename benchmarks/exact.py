@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 import adamphase
-from harness import Figure, Ratio, Timing, best_seconds, script_functions
+from harness import Figure, Ratio, Skipped, Timing, best_seconds, script_functions
 
 SCRIPT_SAMPLES = 6_000_000
 SCRIPT_BISECTIONS = 50
@@ -54,6 +54,7 @@ def nearby(value, count):
 
 def ratios(script):
     if script is None:
+        yield Skipped("One boundary cell against the paper's script")
         return
     baseline = partial(script_cell, script_functions(script), 1e4)
     C = nearby(1e4, 20_000)

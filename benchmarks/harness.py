@@ -1,6 +1,7 @@
 """What the benchmarks share: a timer, the kinds of result, and the paper's script.
 
-A benchmark module defines any of `ratios(script)`, `timings()` and `figures()`, as generators.
+A benchmark module defines any of `ratios(script)`, `timings()`, `figures()` and `rows(pattern)`,
+as generators.
 """
 
 import ast
@@ -52,6 +53,28 @@ class Figure:
     unit: str
     least: float | None = None
     most: float | None = None
+
+
+@dataclass(frozen=True)
+class Row:
+    """One line of a table of times."""
+
+    label: str
+    seconds: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Skipped:
+    work: str
+    reason: str = "it needs --script"
+
+
+@dataclass(frozen=True)
+class Limit:
+    """Why a ratio or a timing cannot meet its target, and the bound that it must keep instead."""
+
+    bound: float
+    cause: str
 
 
 def best_seconds(function, repeats=3, warm_up=True):

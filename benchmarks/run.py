@@ -1,25 +1,32 @@
 """Run the benchmarks, each area in a process of its own, and print what they measure.
 
-    python benchmarks/run.py [AREA ...] [--only ratios|timings|figures] [--script appendix_b.py]
+    python benchmarks/run.py [AREA ...] [--only KIND] [--script appendix_b.py] [--rows PATTERN]
 
 --script is the path of the main paper's Appendix B script. Without it, the ratios against that
-script are left out. The exit code is 1 if a target is missed. Run it on an idle machine.
+script are skipped. --rows picks rows of the area `features`, such as "boundary.*sweep".
+
+The exit code is 1 if a target is missed, unless limits.py states a limit for it and that is kept.
+Run it on an idle machine.
 """
 
 import argparse
 import importlib
 import multiprocessing
+import operator
 import re
 import statistics
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from harness import Figure, Ratio, Timing
+from harness import Figure, Ratio, Row, Skipped, Timing
+from limits import LIMITS
 
-KINDS = ("ratios", "timings", "figures")
+KINDS = ("ratios", "timings", "figures", "rows")
 WORST_FACTOR = 5
+LABEL_WIDTH = 30
+LIMIT, MISSED = "LIMIT", "MISSED"
 
 
 def areas():
@@ -28,11 +35,12 @@ def areas():
     return [path.stem for path in paths if defines_one.search(path.read_text())]
 
 
-def measure(area, kind, script):
+def measure(area, kind, options):
     function = getattr(importlib.import_module(area), kind, None)
     if function is None:
         return []
-    return list(function(script) if kind == "ratios" else function())
+    arguments = {"ratios": [options.script], "rows": [options.rows]}.get(kind, [])
+    return list(function(*arguments))
 
 
 def seconds(value):
@@ -43,33 +51,49 @@ def seconds(value):
 
 
 def lines(results):
-    """A line for each result, and whether it misses its target."""
+    """A line for each result, with its standing: "", LIMIT or MISSED."""
     costs = defaultdict(list)
     for timing in (result for result in results if isinstance(result, Timing)):
         costs[timing.feature, timing.interface, timing.unit].append(timing.per_unit)
-    for result in results:
+    for position, result in enumerate(results):
         match result:
             case Ratio(work, baseline, baseline_seconds, own_seconds, target):
-                yield (
-                    f"{work}: {seconds(own_seconds)} against {seconds(baseline_seconds)} "
-                    f"({baseline}) = {result.value:,.2f}x, target {target:,g}x",
-                    result.value < target,
+                text = (
+                    f"{seconds(own_seconds)} against {seconds(baseline_seconds)} "
+                    f"({baseline}) = {result.value:,.2f}x"
                 )
+                yield judged(work, text, result.value, target, operator.ge)
             case Figure(name, value, unit, least, most):
                 bounds = [
                     (word, b) for word, b in (("least", least), ("most", most)) if b is not None
                 ]
+                is_met = (least is None or value >= least) and (most is None or value <= most)
                 yield (
                     f"{name}: {value:,.4g} {unit}" + "".join(f", at {w} {b:,g}" for w, b in bounds),
-                    (least is not None and value < least) or (most is not None and value > most),
+                    "" if is_met else MISSED,
                 )
             case Timing(feature, interface, case, _, _, unit):
                 factor = result.per_unit / statistics.median(costs[feature, interface, unit])
-                yield (
-                    f"{feature}, {interface}, {case}: {seconds(result.per_unit)} a {unit}, "
-                    f"{factor:.1f}x the median",
-                    factor > WORST_FACTOR,
-                )
+                text = f"{seconds(result.per_unit)} a {unit}, {factor:.1f}x the median"
+                name = f"{feature}, {interface}, {case}"
+                yield judged(name, text, factor, WORST_FACTOR, operator.le)
+            case Row(label, times):
+                if not position:
+                    yield " " * LABEL_WIDTH + "".join(f"{name:>13}" for name in times), ""
+                cells = "".join(f"{value:>11.2f} s" for value in times.values())
+                yield f"{label:{LABEL_WIDTH}}{cells}", ""
+            case Skipped(work, reason):
+                yield f"{work}: skipped, as {reason}", ""
+
+
+def judged(name, text, value, target, is_within):
+    line = f"{name}: {text}, target {target:,g}x"
+    if is_within(value, target):
+        return line, ""
+    if not (limit := LIMITS.get(name)):
+        return line, MISSED
+    line += f", held to {limit.bound:g}x because {limit.cause}"
+    return line, LIMIT if is_within(value, limit.bound) else MISSED
 
 
 def main():
@@ -79,20 +103,21 @@ def main():
     parser.add_argument("areas", nargs="*", metavar="AREA", help=f"any of {', '.join(areas())}")
     parser.add_argument("--only", choices=KINDS)
     parser.add_argument("--script", type=lambda path: Path(path).resolve(strict=True))
+    parser.add_argument("--rows", default="", metavar="PATTERN", type=re.compile)
     options = parser.parse_args()
     if unknown := set(options.areas) - set(areas()):
         parser.error(f"unknown area {unknown.pop()}; choose from {', '.join(areas())}")
-    misses = 0
+    counts = Counter()
     for area in options.areas or areas():
         print(f"\n## {area}", flush=True)
         for kind in [options.only] if options.only else KINDS:
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-                results = pool.submit(measure, area, kind, options.script).result()
-            for line, is_missed in lines(results):
-                print(("MISSED " if is_missed else "") + line, flush=True)
-                misses += is_missed
-    print(f"\n{misses} targets missed")
-    return 1 if misses else 0
+                results = pool.submit(measure, area, kind, options).result()
+            for line, standing in lines(results):
+                print(f"{standing} {line}" if standing else line, flush=True)
+                counts[standing] += 1
+    print(f"\n{counts[MISSED]} targets missed, {counts[LIMIT]} within their stated limits")
+    return 1 if counts[MISSED] else 0
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from adamphase.problems.named_laws import named_law
 from adamphase.stationary.sampled.law_boundary import lattice
 from adamphase.stationary.sampled.sampler import Cell, moments, step_sums
 from adamphase.stationary.sampled.stretches import Stretches
-from harness import Ratio, Timing, best_seconds, script_functions
+from harness import Ratio, Skipped, Timing, best_seconds, script_functions
 
 SCRIPT_SAMPLES = {1e2: 100_000, 1e3: 500_000, 3e3: 1_000_000, 1e4: 4_000_000}
 
@@ -20,6 +20,7 @@ def draw(cell, count):
 
 def ratios(script):
     if script is None:
+        yield Skipped("Sampling against the paper's script")
         return
     sample_w = script_functions(script).sample_W
     for C, count in SCRIPT_SAMPLES.items():

@@ -5,12 +5,13 @@ import subprocess
 import sys
 import tempfile
 
-from harness import Ratio
+from harness import Ratio, Skipped
 from shell import adamphase
 
 
 def ratios(script):
     if script is None:
+        yield Skipped("Section 5 against the paper's script")
         return
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run([sys.executable, script], cwd=folder, check=True, capture_output=True)

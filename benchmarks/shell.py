@@ -17,7 +17,11 @@ class Finished:
 
 
 def adamphase(*words, env=None):
-    arguments = [sys.executable, "-m", "adamphase", *map(str, words)]
+    return python("-m", "adamphase", *words, env=env)
+
+
+def python(*words, env=None):
+    arguments = [sys.executable, *map(str, words)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     start, peak = time.perf_counter(), 0
     with subprocess.Popen(arguments, env=env, **pipes) as process:
@@ -29,7 +33,7 @@ def adamphase(*words, env=None):
             except subprocess.TimeoutExpired:
                 continue
     if process.returncode:
-        raise RuntimeError(f"adamphase {' '.join(arguments[3:])}: {stdout}{stderr}")
+        raise RuntimeError(f"python {' '.join(arguments[1:]):.300}: {stdout}{stderr}")
     return Finished(time.perf_counter() - start, peak, stdout)
 
 

@@ -62,7 +62,8 @@ def timings():
         {"project": True},
     ]:
         runs, cells = runs_of(**case)
-        label = " ".join(f"{name}={value}" for name, value in case.items()) or "defaults"
+        words = (f"{n}={x:g}" if isinstance(x, float) else f"{n}={x}" for n, x in case.items())
+        label = " ".join(words) or "defaults"
         if runs.uses_sums(cells)[0]:  # a recorded point costs as much as a spike
             count, unit = (runs.steps * spike_rate(cells) + MARKS).sum(), "spike"
         else:
