@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 # What depends on the versions of Ray and numba.
-OLDEST_TESTS := tests/workflow tests/store tests/test_kernel_cache.py tests/user_code
+OLDEST_TESTS := tests/workflow tests/store tests/jit tests/user_code
 
 .PHONY: paper test test-slow test-oldest lint docs peers bench
 

@@ -27,7 +27,7 @@ def elementwise(name):
             results[index] = function(values[index])
         return results
 
-    return kernel(apply, key=name)
+    return kernel(name, key=name)(apply)
 
 
 @pytest.mark.parametrize("name", INPUTS)
@@ -40,7 +40,7 @@ def test_exp_underflows_to_zero():
     assert elementwise("exp")(np.array([-710.0, -1e300, -np.inf])).tolist() == [0, 0, 0]
 
 
-@kernel
+@kernel("gaps")
 def gaps(replicate, p, count):
     key = spike_stream(0, 100.0, 0.1, replicate)
     return np.array([quiet_steps(key, index, gap_scale(p)) for index in range(count)])

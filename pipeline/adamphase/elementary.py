@@ -1,17 +1,16 @@
 """exp and log for kernels: branch-free, so loops vectorise, and the same bits on every CPU.
 
 The C library's versions are calls that stop vectorisation, and they differ between systems.
-These are accurate to about one unit in the last place. They run inside kernels only.
+These are accurate to about one unit in the last place.
 """
 
 import math
+import struct
+import sys
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
-from numba import types
-from numba.extending import intrinsic
-
-from adamphase.jit import jitable
+from adamphase.jit import compiled_as, jitable
 
 _LN2_HIGH = 0.6931471803691238  # 32 bits, so that its multiples are exact
 _LN2_LOW = 1.9082149292705877e-10
@@ -20,6 +19,9 @@ _ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in the low bits
 _SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
 _EXP_SERIES = tuple(1 / math.factorial(n) for n in range(13, 1, -1))
 _ATANH_SERIES = tuple(2 / n for n in range(21, 1, -2))
+_SPLITTER = 2.0**27 + 1
+_LEAST_SPLIT, _MOST_SPLIT = 1e-270, 1e300
+_DOUBLE, _INTEGER = struct.Struct("d"), struct.Struct("q")
 
 
 def _instruction(signature: Any, emit: Callable[[Any, Any, Any], Any]) -> Any:
@@ -29,7 +31,7 @@ def _instruction(signature: Any, emit: Callable[[Any, Any, Any], Any]) -> Any:
     return signature, codegen
 
 
-def _fma(_: Any, a: Any, b: Any, c: Any) -> Any:
+def _fma(types: Any, a: Any, b: Any, c: Any) -> Any:
     signature = types.float64(types.float64, types.float64, types.float64)
     return _instruction(signature, lambda builder, values, _: builder.fma(*values))
 
@@ -38,18 +40,44 @@ def _bitcast(builder: Any, values: Any, to: Any) -> Any:
     return builder.bitcast(values[0], to)
 
 
-def _bits_of(_: Any, x: Any) -> Any:
+def _bits_of(types: Any, x: Any) -> Any:
     return _instruction(types.int64(types.float64), _bitcast)
 
 
-def _from_bits(_: Any, bits: Any) -> Any:
+def _from_bits(types: Any, bits: Any) -> Any:
     return _instruction(types.float64(types.int64), _bitcast)
 
 
-fma = cast(Callable[[float, float, float], float], intrinsic(_fma))
-"""a b + c, rounded once. CPUs without the instruction compute the same value in software."""
-bits_of = cast(Callable[[float], int], intrinsic(_bits_of))
-from_bits = cast(Callable[[int], float], intrinsic(_from_bits))
+@compiled_as(_fma)
+def fma(a: float, b: float, c: float) -> float:
+    """a b + c, rounded once. CPUs without the instruction compute the same value in software."""
+    product = a * b
+    if _LEAST_SPLIT < abs(product) < _MOST_SPLIT:
+        # Halves of 26 bits have exact products, and fsum rounds their exact sum.
+        a_high, b_high = _SPLITTER * a, _SPLITTER * b
+        a_high, b_high = a_high - (a_high - a), b_high - (b_high - b)
+        a_low, b_low = a - a_high, b - b_high
+        total = math.fsum((a_high * b_high, a_high * b_low, a_low * b_high, a_low * b_low, c))
+        if total == total:
+            return total
+    if not (a and b and math.isfinite(a) and math.isfinite(b)):
+        return product + c
+    if not math.isfinite(c):
+        return c
+    (p, q), (r, s), (t, u) = (float(each).as_integer_ratio() for each in (a, b, c))
+    return (p * r * u + t * q * s) / (q * s * u)
+
+
+@compiled_as(_bits_of)
+def bits_of(x: float) -> int:
+    bits: int = _INTEGER.unpack(_DOUBLE.pack(x))[0]
+    return bits
+
+
+@compiled_as(_from_bits)
+def from_bits(bits: int) -> float:
+    x: float = _DOUBLE.unpack((bits % 2**64).to_bytes(8, sys.byteorder))[0]
+    return x
 
 
 @jitable

@@ -20,7 +20,11 @@ def log1p(x: Floats) -> Floats:
     return _log(np.ascontiguousarray(x, np.float64), True)
 
 
-@kernel
+def _interpreted_seconds(x: Floats, *_: bool) -> float:
+    return 1e-5 * len(x)
+
+
+@kernel("exp", seconds=_interpreted_seconds)
 def _exp(x: Floats) -> Floats:
     result = np.empty(len(x))
     for i in range(len(x)):
@@ -28,7 +32,7 @@ def _exp(x: Floats) -> Floats:
     return result
 
 
-@kernel
+@kernel("log", seconds=_interpreted_seconds)
 def _log(x: Floats, adds_one: bool) -> Floats:
     result = np.empty(len(x))
     for i in range(len(x)):

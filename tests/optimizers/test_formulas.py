@@ -135,6 +135,6 @@ def test_arithmetic_is_accurate_to_1e_15():
     a = np.append(RNG.standard_cauchy(scale.size) * scale, [0, 0, -2])
     b = np.append(scale, [0, 1, 0])
     quotients, angles = np.empty((2, a.size))
-    kernel(_apply)(a, b, quotients, angles)
+    kernel("a test")(_apply)(a, b, quotients, angles)
     assert np.allclose(quotients, np.divide(a, b, out=0 * a, where=b > 0), rtol=1e-15, atol=0)
     assert np.allclose(angles, np.arctan2(a, b), rtol=1e-15, atol=0)

@@ -83,7 +83,7 @@ def test_matches_a_simulation(inside):
     assert abs(exact - blocks.mean()) < 4 * blocks.std() / 10 < 0.02 * abs(exact)
 
 
-@kernel
+@kernel("phi")
 def phi_of_each(values):
     return np.array([phi(z) for z in values])
 

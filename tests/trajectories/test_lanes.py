@@ -44,7 +44,7 @@ def _spike_gradients(C, replicate, gradients):
 
 
 def test_lanes_see_the_spikes_of_their_streams_times_lam():
-    gradients, draw = np.full((COUNT, STEPS), -1.0), kernel(_spike_gradients)
+    gradients, draw = np.full((COUNT, STEPS), -1.0), kernel("a test")(_spike_gradients)
     for lane in range(COUNT):
         draw(C[lane], lane, gradients[lane])
     replayed = adamphase.replay(gradients.T * LAM, **HYPERPARAMETERS)

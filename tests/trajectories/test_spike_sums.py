@@ -54,7 +54,7 @@ def both_methods(optimizer, cells, schedule, seed=3):
 
 
 def test_gauss_rules_sum_a_steep_exponential():
-    fill, rule = kernel(lambda table, n, rule: fill_rule(table, n, rule)), np.empty(2 * ROW)
+    fill, rule = kernel("a test")(lambda *given: fill_rule(*given)), np.empty(2 * ROW)
     for n in [*range(1, NODES + 1), *range(SHORTEST, 600), 10**4, 10**6]:
         fill(gauss_table(), float(n), rule)
         nodes, weights = rule[:NODES], rule[ROW : ROW + NODES]

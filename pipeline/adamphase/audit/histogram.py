@@ -21,7 +21,7 @@ def empty_histogram(coordinates: int) -> Floats:
     return np.zeros((coordinates, 2, _BINS, 3))
 
 
-@kernel
+@kernel("the histogram of a log", seconds=lambda chunk, _: 3e-6 * chunk.size)
 def add_to_histogram(chunk: Floats, histogram: Floats) -> None:
     for first in range(0, chunk.shape[1], _TILE):
         for row in range(len(chunk)):

@@ -127,7 +127,7 @@ class _Totals:
         return Series(one * self._sums, self._steps, size, one * self._peak)
 
 
-@kernel
+@kernel("the sums over a log", seconds=lambda chunk, *_: 1e-6 * chunk.size)
 def _add_rows(
     chunk: Floats, done: int, steps: int, sums: Floats, total: Floats, peak: Floats
 ) -> None:

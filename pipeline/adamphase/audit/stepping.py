@@ -53,7 +53,8 @@ class Stepping:
         self._tiles = to_tiles(np.repeat(np.array(start)[:, None], columns, axis=1))
         values = {**rule.hyperparameters, **dict(settings.hyperparameters)}
         # With eps = 0 a denominator of 0 is no step. An eps that the type loses makes it a crash.
-        is_eps_lost = settings.eps > 0 and _rounded(settings.eps, bits) == 0
+        with np.errstate(all="ignore"):
+            is_eps_lost = settings.eps > 0 and rounded(settings.eps, bits) == 0
         inverse_of_zero = math.nan if is_eps_lost else 0.0
         values |= {"eps": 0.0} if is_eps_lost else {}
         self._hyper = tuple(float(values[name]) for name in rule.hyperparameters)
@@ -80,11 +81,6 @@ class Stepping:
 def has_denominator(rule: Rule) -> bool:
     """Whether its step is a momentum of the gradients over a denominator."""
     return rule.is_fraction or "peak" in rule.memory
-
-
-@kernel
-def _rounded(x: float, bits: int) -> float:
-    return rounded(x, bits)
 
 
 @jitable
@@ -184,7 +180,8 @@ def _make_kernel(optimizer: Preset, bits: int, key: str) -> Callable[..., tuple[
                     _close_block(tile, sums, block, first, lanes)
         return clock[1:]
 
-    return kernel(advance, key)
+    seconds = None if optimizer.user_code else lambda _, chunk, *__: 1e-5 * chunk.size
+    return kernel(f"the steps of {optimizer.name} on a log", key=key, seconds=seconds)(advance)
 
 
 @borrowing

@@ -92,16 +92,7 @@ def _add_hydra_flags(parser: argparse.ArgumentParser, finds_sweep: bool) -> None
     add("--resolve", action="store_true", help="with --cfg, fill in the interpolations")
 
 
-class _CompilationNotice(logging.Handler):
-    is_given = False
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if not self.is_given:
-            self.is_given = True
-            print("Compiling kernels for this machine; later runs reuse them.", file=sys.stderr)
-
-
 def _announce_compilation() -> None:
     logger = logging.getLogger("adamphase.jit")
     logger.setLevel(logging.INFO)
-    logger.handlers = [_CompilationNotice()]
+    logger.handlers = [logging.StreamHandler()]

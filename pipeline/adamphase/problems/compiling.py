@@ -13,7 +13,7 @@ from numba.core.caching import NullCache
 from numba.core.errors import NumbaError
 
 from adamphase.errors import InputError
-from adamphase.jit import F, borrowing, jitable, kernel
+from adamphase.jit import F, Kernel, borrowing, jitable
 from adamphase.resources import PACKAGE
 from adamphase.user_code.fingerprint import Survey, fingerprint
 from adamphase.user_code.modules import is_installed
@@ -124,7 +124,7 @@ def result_type(
     return next(s.return_type for s in _trials[key].nopython_signatures if s.args == signature)
 
 
-def _trial(function: Callable[..., Any], key: str) -> Callable[..., Any]:
+def _trial(function: Callable[..., Any], key: str) -> Any:
     @borrowing
     def as_in_the_stepper(arguments: Any) -> Any:
         return function(*arguments)
@@ -132,7 +132,7 @@ def _trial(function: Callable[..., Any], key: str) -> Callable[..., Any]:
     def trial(arguments: Any) -> Any:
         return as_in_the_stepper(arguments)
 
-    return kernel(trial, key)
+    return Kernel(trial, "a trial of your function", key).dispatcher()
 
 
 def is_number(kind: Any) -> bool:

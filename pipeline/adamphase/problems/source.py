@@ -34,6 +34,10 @@ class Draws(NamedTuple):
     """step * WIDTH, unless the source lets steps share a row."""
 
 
+GIVEN = "given"
+"""The `code` of a source whose gradients are known in advance."""
+
+
 @dataclass(frozen=True)
 class Source:
     """The gradients of several lanes. Both functions are jitable."""
@@ -77,4 +81,4 @@ def given_gradients(gradients: Floats, before: int = 0) -> Source:
     rows.flags.writeable = False  # numba would compile once more for a read-only array
     lanes = rows.shape[1]
     start, parameters = np.zeros((1, lanes)), np.zeros((0, lanes))
-    return Source("given", drawn_gradient, _copy_rows, (rows, before), start, parameters)
+    return Source(GIVEN, drawn_gradient, _copy_rows, (rows, before), start, parameters)

@@ -77,7 +77,7 @@ def gradient_sums(
     """The sum of these components' gradients. It is indexed like x: by point, coordinate, lane."""
     key = repr(problem.identity)
     if key not in _summers:
-        _summers[key] = kernel(_make_summer(problem), key)
+        _summers[key] = kernel("the sums of gradients", key=key)(_make_summer(problem))
     _, dimension, lanes = x.shape
     x_rows, parameter_rows = (
         tuple(range(0, k * lanes, lanes)) for k in (dimension, len(parameters))

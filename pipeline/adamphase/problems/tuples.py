@@ -1,13 +1,9 @@
-"""Access to flat arrays that the compiler can see through. For kernels only."""
+"""Access to flat arrays that the compiler can see through."""
 
-from collections.abc import Callable
-from typing import Any, cast
-
-from numba import types
-from numba.core.errors import TypingError
-from numba.extending import intrinsic
+from typing import Any
 
 from adamphase.arrays import Floats
+from adamphase.jit import compiled_as
 
 
 def _addresses(context: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:
@@ -18,7 +14,7 @@ def _addresses(context: Any, builder: Any, signature: Any, arguments: Any) -> li
     return [builder.gep(column, [place], inbounds=True) for place in places]
 
 
-def _read(_: Any, array: Any, lane: Any, offsets: Any) -> Any:
+def _read(types: Any, array: Any, lane: Any, offsets: Any) -> Any:
     def codegen(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         values = map(builder.load, _addresses(context, builder, signature, arguments))
         return context.make_tuple(builder, signature.return_type, list(values))
@@ -26,19 +22,21 @@ def _read(_: Any, array: Any, lane: Any, offsets: Any) -> Any:
     return types.Tuple([types.float64] * len(offsets))(array, types.intp, offsets), codegen
 
 
-def _write(_: Any, array: Any, lane: Any, offsets: Any, values: Any) -> Any:
+def _write(types: Any, array: Any, lane: Any, offsets: Any, values: Any) -> Any:
     def codegen(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         for index, address in enumerate(_addresses(context, builder, signature, arguments)):
             builder.store(builder.extract_value(arguments[3], index), address)
         return context.get_dummy_value()
 
     if len(values) != len(offsets):
+        from numba.core.errors import TypingError
+
         raise TypingError(f"{len(values)} values were given for a memory of {len(offsets)}")
     floats = types.Tuple([types.float64] * len(offsets))
     return types.none(array, types.intp, offsets, floats), codegen
 
 
-def _add(_: Any, left: Any, right: Any) -> Any:
+def _add(types: Any, left: Any, right: Any) -> Any:
     def codegen(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         pairs = ([builder.extract_value(each, i) for each in arguments] for i in range(len(left)))
         sums = [builder.fadd(*pair) for pair in pairs]
@@ -48,7 +46,7 @@ def _add(_: Any, left: Any, right: Any) -> Any:
     return floats(floats, floats), codegen
 
 
-def _promise_no_overlap(_: Any) -> Any:
+def _promise_no_overlap(types: Any) -> Any:
     def codegen(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         for argument in builder.function.args:
             if argument.type.is_pointer:
@@ -58,11 +56,23 @@ def _promise_no_overlap(_: Any) -> Any:
     return types.none(), codegen
 
 
-read = cast(Callable[[Floats, int, tuple[int, ...]], tuple[float, ...]], intrinsic(_read))
-"""read(array, lane, offsets): the tuple of array[lane + offset]."""
-write = cast(Callable[[Floats, int, tuple[int, ...], tuple[float, ...]], None], intrinsic(_write))
-"""write(array, lane, offsets, values): the reverse of `read`."""
-add = cast(Callable[[tuple[float, ...], tuple[float, ...]], tuple[float, ...]], intrinsic(_add))
-"""add(left, right): the sum of two vectors."""
-promise_no_overlap = cast(Callable[[], None], intrinsic(_promise_no_overlap))
-"""Like C's `restrict` on the caller's arrays: their numbers can then stay in registers."""
+@compiled_as(_read)
+def read(array: Floats, lane: int, offsets: tuple[int, ...]) -> tuple[float, ...]:
+    return tuple(array[lane + offset] for offset in offsets)
+
+
+@compiled_as(_write)
+def write(array: Floats, lane: int, offsets: tuple[int, ...], values: tuple[float, ...]) -> None:
+    for offset, value in zip(offsets, values, strict=True):
+        array[lane + offset] = value
+
+
+@compiled_as(_add)
+def add(left: tuple[float, ...], right: tuple[float, ...]) -> tuple[float, ...]:
+    """The sum of two vectors."""
+    return tuple(a + b for a, b in zip(left, right, strict=True))
+
+
+@compiled_as(_promise_no_overlap)
+def promise_no_overlap() -> None:
+    """Like C's `restrict` on the caller's arrays: their numbers can then stay in registers."""

@@ -49,7 +49,7 @@ class Tallies:
         return dict(zip(TALLIES, (self._half, self._final, *rows), strict=True))
 
 
-@kernel
+@kernel("the sums over epochs")
 def _add(
     tiles: Floats,
     x: Floats,

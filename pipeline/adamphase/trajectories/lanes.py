@@ -63,7 +63,7 @@ class Lanes:
 
         key = repr((optimizer.identity, source.code, dimension, bool(project)))
         if key not in _steppers:
-            _steppers[key] = make_stepper(rule, source, bool(project), key)
+            _steppers[key] = make_stepper(optimizer, source, bool(project), key)
         self._stepper = _steppers[key]
 
     def advance(self, until: int, record_at: ArrayLike = ()) -> Floats:

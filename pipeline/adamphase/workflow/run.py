@@ -183,7 +183,7 @@ def _ray_engine(state: SweepState, lease: Lease) -> Iterator[Engine]:
     config, location = state.config.engine, state.store.location
     start = time.perf_counter()
     import_ray()
-    from adamphase import jit
+    from adamphase.jit import cache as jit
     from adamphase.store.bucket import Bucket
     from adamphase.sweeps.engines.ray_engine import ClusterEngine, RayEngine
     from adamphase.sweeps.engines.remote import Destination

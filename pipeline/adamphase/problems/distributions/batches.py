@@ -29,7 +29,12 @@ def batch_mean(law: Finite, size: float) -> Finite | None:
     return Finite.unchecked(sums / size, masses, law.mean) if len(sums) else None
 
 
-@kernel
+def _interpreted_seconds(values: Floats, probabilities: Floats, size: float, _: float) -> float:
+    counts = np.minimum(20 * np.sqrt(size * probabilities[:-1]) + 20, size + 1)
+    return float(5e-6 * counts.prod())
+
+
+@kernel("the law of a batch", seconds=_interpreted_seconds)
 def _multinomial(
     values: Floats, probabilities: Floats, size: float, least: float
 ) -> tuple[Floats, Floats]:

@@ -6,10 +6,10 @@ from functools import cache
 import numpy as np
 
 from adamphase.arrays import Floats
-from adamphase.jit import kernel
+from adamphase.jit import subroutine
 
 
-@kernel
+@subroutine
 def solve_rule(centres: Floats, couplings: Floats, weights: Floats) -> None:
     """Turn `centres` into the nodes, and write their `weights`, which sum to 1.
 

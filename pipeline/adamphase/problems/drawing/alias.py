@@ -46,7 +46,7 @@ def outcome_of(slot: np.uint64, mask: np.uint64, bits: np.uint64) -> np.uint64:
     return bits & mask if (bits | mask) < slot else slot & mask
 
 
-@kernel
+@kernel("the table for drawing values")
 def _pair_up(shares: Floats, aliases: NDArray[np.int64]) -> None:
     """Top up each slot whose share is below 1 from one whose share is above."""
     count, size = shares.shape

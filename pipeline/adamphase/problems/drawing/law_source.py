@@ -58,7 +58,7 @@ def law_source(seed: int, law: NamedLaw, cells: Columns, shared_along: str = "")
     return Source("law", drawn_gradient, fill, inputs, x, parameters, CURSOR_SIZE)
 
 
-@kernel
+@kernel("the keys of random streams")
 def _derive_keys(seed: np.uint64, labels: Floats, keys: Words) -> None:
     for lane in range(keys.shape[1]):
         key = seed

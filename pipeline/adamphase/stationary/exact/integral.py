@@ -3,11 +3,21 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from adamphase.arrays import Floats
 from adamphase.elementary import exp, fma, horner
-from adamphase.jit import jitable, kernel
+from adamphase.jit import jitable, kernel, subroutine
 from adamphase.stationary.exact.transform import transform
-from adamphase.stationary.exact.workspace import AT_BETA1, AT_BETA2, AT_EPS, AT_NOISE, ORDER, Work
+from adamphase.stationary.exact.workspace import (
+    AT_BETA1,
+    AT_BETA2,
+    AT_EPS,
+    AT_NOISE,
+    ORDER,
+    RULE_POINTS,
+    Work,
+)
 
 RELATIVE_ERROR = 2e-13
 """The error as a share of the size of the terms that cancel in D."""
@@ -82,7 +92,7 @@ def _tail_error(work: Work, cell: Floats, size: float) -> float:
     return lift + float(work.tail_mass * size * _MEMORIES_TO_FADE / (1.0 - beta2))
 
 
-@kernel
+@subroutine
 def drift_of_cell(work: Work, law: Floats, cell: Floats) -> tuple[float, float]:
     """D and its error. The transform is kept until a cell needs another."""
     is_held = True
@@ -104,7 +114,15 @@ def drift_of_cell(work: Work, law: Floats, cell: Floats) -> tuple[float, float]:
     return drift + _exponentials_part(work, eps), error
 
 
-@kernel
+def interpreted_seconds(workspace: Any, law: Floats, cells: Floats, *_: Any) -> float:
+    """About what the interpreter takes for these cells' transforms and integrals."""
+    before = np.concatenate([workspace["held"], cells[:-1, :AT_EPS]])
+    beta2 = cells[(cells[:, :AT_EPS] != before).any(axis=1), AT_BETA2]
+    points = np.minimum(0.3 / (1.0 - beta2), RULE_POINTS)
+    return 1e-3 * float((points + 2).sum() * law.shape[1] + len(cells))
+
+
+@kernel("the exact drift", seconds=interpreted_seconds)
 def drift_of_cells(workspace: Any, law: Floats, cells: Floats, results: Floats) -> None:
     """Write D and its error for each row of `cells` to a row of `results`."""
     for row in range(cells.shape[0]):

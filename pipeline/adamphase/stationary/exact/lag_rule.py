@@ -23,7 +23,7 @@ def log_of_beta(beta: float) -> float:
 @jitable
 def match_moments(points: Floats, weights: Floats) -> None:
     """Turn moments 0, 1, ... into the weights at `points` that have them (Björck and Pereyra)."""
-    last = weights.size - 1
+    last = len(weights) - 1
     for k in range(last):
         for i in range(last, k, -1):
             weights[i] -= points[k] * weights[i - 1]
@@ -51,7 +51,7 @@ def _run_weights(work: Work, weights: Floats, log_decay: float, lags: int) -> No
         half = lags // digit // 2
         shift[0] = exp(half * log_decay)
         for j in range(1, RULE_POINTS):
-            shift[j] = shift[j - 1] * (half / (lags * j))
+            shift[j] = shift[j - 1] * (half / (float(lags) * j))
         for j in range(RULE_POINTS - 1, -1, -1):
             total = weights[j]
             for i in range(j + 1):

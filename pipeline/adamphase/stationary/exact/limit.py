@@ -69,7 +69,7 @@ def _damping(
     return total, rest + weight, slope
 
 
-@kernel
+@kernel("kappa", seconds=lambda _, rows, __: 2e-3 * len(rows))
 def _solve(workspace: Any, rows: Floats, roots: Floats) -> None:
     """Newton's method on the logarithm of the damping, which must be delta / (1 + delta)."""
     work = workspace[0]

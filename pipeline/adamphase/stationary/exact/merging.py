@@ -16,7 +16,7 @@ TOLERANCE = 1e-10
 MOST_NODES = 16
 
 
-@kernel
+@kernel("the merging of values", seconds=lambda values, *_: 2e-5 * len(values))
 def merge(values: Floats, masses: Floats, starts: Ints, bearings: Floats, most: Ints) -> Floats:
     """Two rows: nodes and their masses, for each run of values from one of `starts` to the next.
 

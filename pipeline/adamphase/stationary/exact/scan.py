@@ -12,7 +12,7 @@ from adamphase.arrays import Floats
 from adamphase.elementary import expm1, log1p
 from adamphase.jit import jitable, kernel
 from adamphase.problems.spike import spike_search
-from adamphase.stationary.exact.integral import drift_of_cell
+from adamphase.stationary.exact.integral import drift_of_cell, interpreted_seconds
 from adamphase.stationary.exact.transform import NEGLIGIBLE_VALUE, SMALLEST_BETA2, SMALLEST_EPS
 from adamphase.stationary.exact.workspace import (
     AT_BETA2,
@@ -82,7 +82,13 @@ def _frame_axis(work: Work, law: Floats, cell: Floats) -> float:
     return log1p(max(high - work.origin, 0.0) / work.unit)
 
 
-@kernel
+def _interpreted_seconds(workspace: Any, law: Floats, cells: Floats, axis: int, _: Floats) -> float:
+    if axis == AT_EPS:
+        return 2 * interpreted_seconds(workspace, law, cells)
+    return float(law.shape[1] * len(cells))  # each of some 100 samples is a transform
+
+
+@kernel("the exact boundary", seconds=_interpreted_seconds)
 def scan_cells(workspace: Any, law: Floats, cells: Floats, axis: int, results: Floats) -> None:
     """Scan each row of `cells` into a row of `results`. Their column `axis` is overwritten."""
     work = workspace[0]

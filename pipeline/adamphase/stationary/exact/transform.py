@@ -10,7 +10,7 @@ import numpy as np
 
 from adamphase.arrays import Floats
 from adamphase.elementary import exp, expm1, fma, log, log1p
-from adamphase.jit import jitable, kernel
+from adamphase.jit import jitable, subroutine
 from adamphase.stationary.exact.lag_rule import log_of_beta, set_lag_rule
 from adamphase.stationary.exact.series import (
     RATE_UNIT,
@@ -217,7 +217,7 @@ def _weigh(work: Work, step: float) -> None:
         work.magnitude[i] = weight * survival * abs(work.momentum_bound[i])
 
 
-@kernel
+@subroutine
 def transform(work: Work, law: Floats, cell: Floats) -> None:
     """Compute the transform of `cell` into `work`. On the spike family it also fills in `law`."""
     beta1, beta2 = cell[AT_BETA1], cell[AT_BETA2]

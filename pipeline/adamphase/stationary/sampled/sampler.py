@@ -97,7 +97,7 @@ def _weigh(moment: _Moment, lag: Floats, weight: Floats, active: int) -> None:
         weight[i] = powers[k % row] * powers[row + k // row]
 
 
-@kernel
+@kernel("the sampler")
 def _draw(
     beta1: float,
     beta2: float,
@@ -169,7 +169,7 @@ def _draw(
         root[i] = math.sqrt(root[i])
 
 
-@kernel
+@kernel("the sums over samples")
 def _add_steps(m: Floats, root: Floats, eps: Floats, total: Floats, squares: Floats) -> None:
     lane_total, lane_squares = np.empty(_LANES), np.empty(_LANES)
     for index in range(len(eps)):

@@ -152,7 +152,7 @@ def _add_steps(m: Floats, root: Floats, a: float, b: float, lanes: int, sums: Fl
             sums[lane] += quotient(m[place + WIDTH], a * root[place] + b)
 
 
-@kernel
+@kernel("the sampler of other laws")
 def _add_stretches(
     beta1: float,
     beta2: float,

@@ -132,4 +132,4 @@ def _make_kernel(rule: Rule, key: str) -> Callable[..., None]:
                 else:
                     moves[row] = u
 
-    return kernel(feed, key)
+    return kernel("a probe of the rule", key=key)(feed)

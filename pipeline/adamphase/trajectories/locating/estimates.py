@@ -49,7 +49,7 @@ def controlled(steps: Floats, controls: Floats, skew: float) -> Sample:
     return Sample(progress, mean, error, len(steps) - 1 - fitted, max(skew, abs(own_skew)), unseen)
 
 
-@kernel
+@kernel("the jackknife")
 def _jackknife(steps: Floats, controls: Floats) -> tuple[Floats, int]:
     """Tukey's pseudo-values of the fit at 0, and the number of controls in it.
 
@@ -104,7 +104,7 @@ def _add(target: Floats, factor: float, row: Floats) -> None:
         target[run] += factor * row[run]
 
 
-@kernel
+@kernel("the moments of a mean")
 def _moments_of_mean(values: Floats) -> tuple[float, float, float]:
     """The mean, its standard error and its skew."""
     runs, mean, squares, skew = len(values), 0.0, 0.0, 0.0

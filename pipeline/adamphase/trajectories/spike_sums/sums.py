@@ -175,4 +175,4 @@ def _make_kernel(rule: Rule, key: str) -> Callable[..., None]:
             m, v, c1, c2 = averages
             write(states[row], 0, _STATE_PLACES, (t, x, drawn, due, peak, m, v, c1, c2))
 
-    return kernel(advance, key)
+    return kernel("the sums from spike to spike", key=key)(advance)

@@ -8,8 +8,8 @@ import numpy as np
 
 from adamphase.arrays import Floats, Ints
 from adamphase.jit import borrowing, kernel
-from adamphase.optimizers.rule import Rule
-from adamphase.problems.source import CHUNK, WIDTH, Draws, Source, Window
+from adamphase.optimizers.presets import Preset
+from adamphase.problems.source import CHUNK, GIVEN, WIDTH, Draws, Source, Window
 from adamphase.trajectories.stepper.layout import (
     DIVERGED_AT,
     Layout,
@@ -56,8 +56,17 @@ def _fill_rates(rates: Floats, done: int, epoch: int) -> None:
             rates[row], left = rate, left - 1
 
 
-def make_stepper(rule: Rule, source: Source, projects: bool, key: str) -> Callable[..., None]:
+def _interpreted_seconds(tiles: Floats, _: Floats, __: Any, course: Course, *___: Any) -> float:
+    return 1e-5 * (course.until - course.done) * (course.lanes + 3) + 1e-3 * len(tiles)
+
+
+def make_stepper(
+    optimizer: Preset, source: Source, projects: bool, key: str
+) -> Callable[..., None]:
     """The kernel for this pair. `key` names all in the other arguments that shapes its code."""
+    rule = optimizer.rule()
+    # Python's arithmetic on a user's code, and on the words of random streams, is not numba's.
+    seconds = _interpreted_seconds if source.code == GIVEN and not optimizer.user_code else None
     steps, fill, corrects_bias = make_steps(rule, source, projects), source.fill, rule.corrects_bias
     dimension, state_end = len(source.start), Layout.of(rule, source).state_height * WIDTH
 
@@ -108,4 +117,4 @@ def make_stepper(rule: Rule, source: Source, projects: bool, key: str) -> Callab
                 if done % CHUNK == 0:
                     flush(tile, state_end)
 
-    return kernel(advance, key)
+    return kernel(f"the steps of {optimizer.name}", key=key, seconds=seconds)(advance)

@@ -191,4 +191,4 @@ def march_kernel(method: ModuleType) -> Callable[..., None]:
         work.count = count
         _weigh(work, step, lags / stride if is_single else _LAGS_PER_RUN)
 
-    return kernel(march, key=method.__name__)
+    return kernel("the exact drift on a chain", key=method.__name__)(march)

@@ -112,4 +112,4 @@ def start_kernel(method: ModuleType) -> Callable[..., Floats]:
         _describe(work, values, probabilities)
         return series
 
-    return kernel(start, key=method.__name__)
+    return kernel("the start of a chain", key=method.__name__)(start)

@@ -11,7 +11,7 @@ CALLER = """
 from adamphase.jit import kernel
 from adamphase.problems.callee import answer
 
-@kernel
+@kernel("the answer")
 def ask():
     return answer()
 """
@@ -48,7 +48,7 @@ from adamphase.jit import borrowing, kernel
 def first(values):
     return values[0]
 
-print(kernel(lambda values: 2 * first(values))(np.array([21])))
+print(kernel("doubling")(lambda values: 2 * first(values))(np.array([21])))
 """
 LATER_NUMBA = """
 import sys, numba
@@ -61,6 +61,7 @@ def rewrite(kind, name, old, new):
     import inspect, textwrap
     source = textwrap.dedent(inspect.getsource(getattr(kind, name)))
     assert old in source
+    source = source.replace('super()', f'super({kind.__name__}, self)')
     exec(source.replace(old, new), vars(sys.modules[kind.__module__]), made := {})
     setattr(kind, name, made[name])
 """
@@ -88,6 +89,11 @@ CHANGES = {
         "dispatcher.Dispatcher._cache = property(None, lambda *_: None)\n"
         "rewrite(dispatcher.Dispatcher, 'compile', '._cache.', '._disk.')"
     ),
+    "a library has other parts": (
+        "from numba.core import codegen\n"
+        "for name in '__init__', '_get_module_for_linking':\n"
+        "    rewrite(codegen.CPUCodeLibrary, name, '._shared_module', '._linkable')"
+    ),
     "an option is gone": (
         "for kind in cpu.CPUTargetOptions.__mro__:\n    if '_nrt' in vars(kind): del kind._nrt"
     ),
@@ -113,4 +119,36 @@ def test_kernels_run_on_a_numba_whose_private_parts_have_changed(tmp_path, chang
 @pytest.mark.parametrize(("umask", "mode"), [(0o022, 0o644), (0o007, 0o660)])
 def test_kernel_files_follow_the_umask(tmp_path, umask, mode):
     run_doubling(tmp_path, umask=umask)
-    assert [path.stat().st_mode & 0o777 for path in tmp_path.glob("adamphase/*/*")] == [mode]
+    assert {path.stat().st_mode & 0o777 for path in tmp_path.glob("adamphase/*/*")} == {mode}
+
+
+AT_ONCE = """
+import os, sys, time
+from pathlib import Path
+from numba.core import event
+from adamphase.jit import kernel
+
+class Slowly(event.Listener):
+    def on_start(self, _):
+        print("compiled")
+        time.sleep(1)
+
+    def on_end(self, _):
+        pass
+
+event.register("numba:compile", Slowly())
+gate = Path(sys.argv[1])
+(gate / str(os.getpid())).touch()
+while len(list(gate.iterdir())) < 3:
+    time.sleep(0.01)
+print(kernel("doubling")(lambda x: 2 * x)(21))
+"""
+
+
+@pytest.mark.slow
+def test_processes_that_want_one_kernel_compile_it_once(tmp_path):
+    (gate := tmp_path / "gate").mkdir()
+    command, env = [sys.executable, "-c", AT_ONCE, gate], environment(NUMBA_CACHE_DIR=tmp_path)
+    rivals = [subprocess.Popen(command, env=env, stdout=subprocess.PIPE) for _ in range(3)]
+    outputs = sorted(rival.communicate()[0] for rival in rivals)
+    assert outputs == [b"42\n", b"42\n", b"compiled\n42\n"]

@@ -1,0 +1,96 @@
+"""What is asked of numba. Where that is private and a release changes it, kernels still run."""
+
+import contextlib
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from numba.extending import lower_builtin, register_jitable, type_callable
+
+from adamphase.jit import waiting
+from adamphase.jit.cache import KernelCache
+
+# numpy's error model drops the zero check that keeps divisions from vectorising. fastmath stays
+# off: it changes results between CPUs.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def dispatcher(
+    function: Callable[..., Any], name: str, what: str, declare_all: Callable[[], None]
+) -> Any:
+    made = numba.njit(nogil=True, **_OPTIONS)(function)
+    cache, compile_signature = KernelCache(name, what), made.compile
+    with contextlib.suppress(AttributeError):
+        cache.stand_in_for(made)
+
+    def compile_once(signature: Any) -> Any:
+        with waiting.counted(), cache.turn(signature):
+            declare_all()
+            return compile_signature(signature)
+
+    made.compile = compile_once
+    return made
+
+
+def declare(
+    function: Callable[..., Any], *, is_inlined: bool = True, counts_references: bool = True
+) -> None:
+    options = _OPTIONS | _only_for_linking() | {"forceinline": is_inlined}
+    if not counts_references:
+        options |= _without_reference_counts()
+    register_jitable(**options)(function)
+
+
+def declare_intrinsic(function: Callable[..., Any], definition: Callable[..., Any]) -> None:
+    @functools.wraps(function)
+    def signature_for(*kinds: Any) -> Any:
+        return definition(numba.types, *kinds)[0]
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return definition(numba.types, *signature.args)[1](context, builder, signature, arguments)
+
+    type_callable(function)(lambda _: signature_for)
+    lower_builtin(function, numba.types.VarArg(numba.types.Any))(generate)
+
+
+def _without_reference_counts() -> dict[str, Any]:
+    try:
+        from numba.core.cpu import CPUTargetOptions
+    except ImportError:
+        return {}
+    return {"_nrt": False} if hasattr(CPUTargetOptions, "_nrt") else {}
+
+
+@functools.cache
+def _only_for_linking() -> dict[str, Any]:
+    """numba would optimise and assemble each function with all that it calls, and then again in
+    each caller. Here only the kernel is, once."""
+    try:
+        from llvmlite.binding import Linkage, parse_assembly
+        from numba.core.codegen import JITCodeLibrary
+        from numba.core.compiler import Compiler
+    except ImportError:
+        return {}
+
+    class Library(JITCodeLibrary):  # type: ignore[misc]
+        def _optimize_final_module(self) -> None:
+            if not {"_final_module", "_shared_module"} <= vars(self).keys():
+                super()._optimize_final_module()
+                return
+            whole = vars(self)["_final_module"]
+            for function in whole.functions:
+                if not function.is_declaration and function.linkage == Linkage.external:
+                    function.linkage = Linkage.linkonce_odr
+            # All that is assembled is the variables through which numba finds Python's objects.
+            variables = (each for each in whole.global_variables if each.linkage == Linkage.common)
+            self._shared_module = whole
+            self._final_module = parse_assembly("\n".join(map(str, variables)))
+
+    class Pipeline(Compiler):  # type: ignore[misc]
+        def compile_extra(self, func: Any) -> Any:
+            with contextlib.suppress(AttributeError, TypeError):
+                self.state.library = Library(self.state.targetctx.codegen(), func.__qualname__)
+            return super().compile_extra(func)
+
+    return {"pipeline_class": Pipeline}
