@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from adamphase.workflow.load import load as load
     from adamphase.workflow.plan import Plan as Plan
     from adamphase.workflow.plan import plan as plan
+    from adamphase.workflow.plot import plot as plot
     from adamphase.workflow.publish import make_report as make_report
     from adamphase.workflow.result import CellsFailedError as CellsFailedError
     from adamphase.workflow.result import RunResult as RunResult
@@ -80,6 +81,7 @@ _HOMES: dict[str, str] = {
     "load": "workflow.load",
     "make_report": "workflow.publish",
     "plan": "workflow.plan",
+    "plot": "workflow.plot",
     "rerun": "workflow.run",
     "run": "workflow.run",
     "status": "workflow.status",

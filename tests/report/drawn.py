@@ -2,6 +2,9 @@
 
 from dataclasses import replace
 
+import numpy as np
+
+from adamphase.report import style
 from adamphase.report.auto import overview
 from adamphase.report.figures import render_figure
 from adamphase.report.page import Figure
@@ -19,6 +22,16 @@ def panels_of(page):
 
 def legend(panels):
     return {text.get_text() for box in panels[0].figure.legends for text in box.get_texts()}
+
+
+def black_line(panel, colour=style.INK):
+    """The points of a map's boundary."""
+    (line,) = (
+        line.get_xydata()
+        for line in panel.lines
+        if line.get_color() == colour and line.get_linestyle() != "None" and len(line.get_xdata())
+    )
+    return line[~np.isnan(line[:, 0])]
 
 
 def _panels(figure):

@@ -37,6 +37,21 @@ def with_interval(cells, margin):
     return cells.assign(lower=cells["drift"] - margin, upper=cells["drift"] + margin)
 
 
+def searched(cells, star, below):
+    cells = cells.assign(C_star=star, below=below, decided=True)
+    return cells.assign(crossing_count=cells["C_star"].notna().astype(int))
+
+
+def located():
+    """Searches of which the second to the fifth each end in another way."""
+    cells = grid(beta2=[0.9, 0.99, 0.999], delta=[0.1, 0.2, 0.3]).drop(columns="C")
+    cells = searched(cells, [2, 3, 4, np.nan, np.nan, 7, 8, 9, 10], "descends")
+    cells["outcome"] = "located"
+    cells.loc[[1, 3, 4], "outcome"] = ["budget ran out", "undecided", "no crossing"]
+    cells.loc[[2, 3], "decided"] = False
+    return cells
+
+
 def unfinished(cells, rows, status="pending"):
     results = [name for name in cells if name not in PARAMETERS]
     cells = cells.assign(status="ok")

@@ -21,7 +21,7 @@ from adamphase.report.scales import (
 )
 
 _WIDE = 30
-"""Values that differ by more than this factor get a logarithmic scale."""
+"""Sizes that differ by more than this factor are too many for a linear scale through 0 or 1."""
 # The pale middle is cut out, so that the smallest value still shows its sign.
 _SIGN_SHADES = np.r_[np.linspace(0.09, 0.42, 128), np.linspace(0.58, 0.91, 128)]
 
@@ -70,7 +70,8 @@ class ColourScale:
             return Normalize(low - 0.05 * sizes.max(), high + 0.05 * sizes.max())
         if self.quantity.is_beta and 1 - low > _WIDE * (1 - high):
             return FuncNorm(NEAR_ONE, low, high)
-        if low > 0 and high > _WIDE * low and not self.quantity.is_beta:
+        is_ratio = high > 10 * low or self.quantity.solves_for == "C"
+        if low > 0 and is_ratio and not self.quantity.is_beta:
             # Thresholds plunge at their onset, and those few cells would take most of the colours.
             floor = np.quantile(sizes, 0.003, method="lower")
             return LogNorm(floor if high > _WIDE * floor else low, high)

@@ -12,15 +12,21 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.cm import ScalarMappable
 from matplotlib.colorbar import Colorbar
-from matplotlib.figure import Figure as Sheet
+from matplotlib.figure import Figure as MatplotlibFigure
+from matplotlib.patches import Rectangle
 from matplotlib.patheffects import Normal
 from matplotlib.text import Text
 from matplotlib.transforms import Bbox
 
 from adamphase.report.page import Figure, Layout
-from adamphase.report.style import HOUSE_STYLE
+from adamphase.report.quantities import BUDGET_RAN_OUT, PARTLY_UNDECIDED
+from adamphase.report.style import HOUSE_STYLE, INK
 
 DOTS_PER_INCH = 180
+DOUBT_MARKS: dict[str, dict[str, Any]] = {
+    doubt: {"marker": marker, "mfc": "white", "mec": INK, "mew": 0.7}
+    for doubt, marker in ((BUDGET_RAN_OUT, "X"), (PARTLY_UNDECIDED, "d"))
+}
 
 _PANEL_SIZES = {1: (5.4, 3.5), 2: (3.4, 2.8), 3: (2.4, 2.1)}
 # Without dates or versions in them, equal figures are equal files.
@@ -28,6 +34,10 @@ _SAVE_OPTIONS: dict[str, dict[str, Any]] = {
     "png": {"metadata": {"Software": None}, "pil_kwargs": {"compress_level": 3}},
     "pdf": {"metadata": {"Creator": None, "Producer": None, "CreationDate": None}},
 }
+
+
+class Sheet(MatplotlibFigure):
+    """A report's figure. Its panels fill it, and it is saved with whatever lies around them."""
 
 
 def render_figure(figure: Figure, formats: Sequence[str] = ("png", "pdf")) -> dict[str, bytes]:
@@ -51,17 +61,36 @@ def render_figure(figure: Figure, formats: Sequence[str] = ("png", "pdf")) -> di
     return images
 
 
+def swatch(label: str, **look: Any) -> Artist:
+    """A legend's key for an area."""
+    return Rectangle((0, 0), 0, 0, label=label, **look)
+
+
+def add_legend(panels: Sequence[Axes], columns: int, keys: Sequence[Artist]) -> None:
+    """Below the panels, or inside a user's single one, whose figure may have no room below."""
+    first = panels[0]
+    if isinstance(first.figure, Sheet):
+        return legend_below(panels, columns, keys)
+    labels = set(first.get_legend_handles_labels()[1])
+    for key in keys:
+        if key.get_label() not in labels:  # on the panel, a later `legend()` finds it too
+            labels.add(key.get_label())
+            key.set(transform=first.transAxes, in_layout=False)
+            first.add_artist(key)
+    if labels and len(panels) > 1:
+        first.figure.legend(*_keys(panels), loc="outside lower center", ncols=min(columns, 4))
+    elif labels:
+        first.legend(fontsize="small", ncols=math.ceil(len(labels) / 10))
+    return None
+
+
 def legend_below(panels: Sequence[Axes], columns: int = 3, extra: Sequence[Artist] = ()) -> None:
     """One legend under the panels, with each of their labels once, and any `extra` keys."""
-    keys: dict[str, Any] = {}
-    for panel in panels:
-        for handle, label in zip(*panel.get_legend_handles_labels(), strict=True):
-            keys.setdefault(label, handle)
-    keys.update({str(handle.get_label()): handle for handle in extra})
-    if keys:
+    handles, labels = _keys(panels, extra)
+    if labels:
         sheet, area = _area(panels)
         anchor = ((area.x0 + area.x1) / 2, area.y0 - 0.48 / sheet.get_figheight())
-        sheet.legend(keys.values(), keys, loc="upper center", bbox_to_anchor=anchor, ncols=columns)
+        sheet.legend(handles, labels, loc="upper center", bbox_to_anchor=anchor, ncols=columns)
 
 
 def colour_bar(
@@ -70,7 +99,10 @@ def colour_bar(
     label: str,
     extend: Literal["neither", "min", "max", "both"] | None = None,
 ) -> Colorbar:
-    """A colour bar to the right of these panels."""
+    """A colour bar to the right of these panels. In a user's figure, they make room for it."""
+    if not isinstance(figure := panels[0].figure, Sheet):
+        room = panels[0] if len(panels) == 1 else list(panels)  # only then can tight_layout cope
+        return figure.colorbar(colours, ax=room, label=label, extend=extend)
     sheet, area = _area(panels)
     inch = 1 / sheet.get_figwidth()
     strip = sheet.add_axes((area.x1 + 0.14 * inch, area.y0, 0.14 * inch, area.height))
@@ -95,6 +127,15 @@ def outer_labels(panels: Sequence[Axes]) -> None:
         if index + columns < len(panels):
             panel.tick_params(labelbottom=False)
             panel.set_xlabel("")
+
+
+def _keys(panels: Sequence[Axes], extra: Sequence[Artist] = ()) -> tuple[list[Artist], list[str]]:
+    keys: dict[str, Artist] = {}
+    for panel in panels:
+        for handle, label in zip(*panel.get_legend_handles_labels(), strict=True):
+            keys.setdefault(label, handle)
+    keys.update({str(handle.get_label()): handle for handle in extra})
+    return list(keys.values()), list(keys)
 
 
 def _area(panels: Sequence[Axes]) -> tuple[Sheet, Bbox]:

@@ -1,6 +1,7 @@
 """Names and numbers as a reader sees them, in plain Unicode."""
 
 import math
+import re
 from collections.abc import Collection, Mapping
 from decimal import Decimal
 from typing import Any
@@ -84,8 +85,8 @@ def assignments(values: Mapping[str, Any]) -> str:
 
 
 def unbroken(text: str) -> str:
-    """The text, with each assignment kept on one line."""
-    return text.replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
+    """The text, with each assignment and inequality kept on one line."""
+    return re.sub(" ([=≤≥]) ", "\N{NO-BREAK SPACE}\\1\N{NO-BREAK SPACE}", text)
 
 
 def setting_label(values: Mapping[str, Any], bare: Collection[str] = ("optimizer", "law")) -> str:

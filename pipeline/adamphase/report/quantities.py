@@ -16,6 +16,7 @@ from adamphase.sweeps.quantity import Quantity
 NEVER_ASCENDS, ALWAYS_ASCENDS = "never ascends", "always ascends"
 NO_ASCENT, NO_DESCENT = "no ascent in the range", "no descent in the range"
 UNDECIDED, NO_RESULT = "undecided", "no result"
+BUDGET_RAN_OUT, PARTLY_UNDECIDED = "budget ran out", "undecided in part of the range"
 
 _MOST_UNDECLARED = 3
 _LARGEST = 1e150  # beyond it, a scale's margins overflow
@@ -82,10 +83,40 @@ class Plotted(Quantity):
         lower, upper = self.ends(part)
         return (lower <= 0) & (upper >= 0)
 
+    def sides(self, part: Slice) -> Floats:
+        """1 where a cell ascends (for a boundary, at some value), -1 where not, NaN if unknown."""
+        if self.ascent:
+            signs = np.sign(self.values(part)) * self.ascent
+            return np.where(self.is_undecided(part), np.nan, signs)
+        if not self.solves_for:
+            return np.full(part.is_missing.shape, np.nan)
+        stated = self.stated(part.results)
+        is_never = (stated == 0) & (self.solves_for == "eps")
+        sides = np.select([is_never, ~np.isnan(stated)], [-1.0, 1.0], np.nan)
+        if self.solves_for == "eps" and self.interval:  # an estimate that may as well be 0
+            sides[(sides > 0) & ~(part.results[self.interval[0]] > 0)] = np.nan
+        if "below" in part.words:
+            is_uniform = (part.results["crossing_count"] == 0) & (part.results["decided"] == 1)
+            for word, side in (("ascends", 1), ("descends", -1)):
+                sides[is_uniform & part.says("below", word)] = side
+        return sides
+
+    def doubts(self, part: Slice) -> dict[str, Bools]:
+        """The cells whose search gave a value but did not finish, by the reason."""
+        if not {"outcome", "decided"} <= part.words.keys():
+            return {}
+        has_value = ~np.isnan(self.values(part))
+        is_short = has_value & part.says("outcome", BUDGET_RAN_OUT)
+        is_open = has_value & ~is_short & (part.results["decided"] == 0)
+        doubts = {BUDGET_RAN_OUT: is_short, PARTLY_UNDECIDED: is_open}
+        return {reason: cells for reason, cells in doubts.items() if cells.any()}
+
     def blanks(self, part: Slice) -> dict[str, Bools]:
         """The finished cells that have no value on the scale, by the reason."""
         stated = self.stated(part.results)
         reasons = [(UNDECIDED, self.is_undecided(part))] if self.hides_undecided else []
+        if "outcome" in part.words:
+            reasons.append((BUDGET_RAN_OUT, part.says("outcome", BUDGET_RAN_OUT)))
         if "below" in part.words:  # a search that found no crossing saw one sign throughout
             searched = part.results["crossing_count"] == 0
             # A simulated search covers only the range that it was given.

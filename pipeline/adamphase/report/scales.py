@@ -90,7 +90,8 @@ def fitting_scale(axis: Axis, name: str, values: ArrayLike) -> None:
             return near_one_scale(axis)
     elif sizes.size > 1 and sizes.max() > 8 * sizes.min():
         logarithms = np.unique(np.log(sizes))
-        if _unevenness(logarithms) <= _unevenness(np.unique(sizes)):
+        is_crowded = sizes.size >= FINE and np.median(sizes) < sizes.max() / 50
+        if is_crowded or _unevenness(logarithms) <= _unevenness(np.unique(sizes)):
             return log_scale(axis) if points[0] > 0 else log_scale_with_zero(axis, points)
     return plain_ticks(axis, is_whole=bool((points % 1 == 0).all()))
 

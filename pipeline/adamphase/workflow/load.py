@@ -21,14 +21,17 @@ def load(out: Out, stage: str | None = None) -> pd.DataFrame:
     manifest = Manifest.of_latest_run(store)
     if manifest is None:
         raise AdamphaseError(f"The latest run in {store.address} has no tables yet. {cure}")
-    stages = list(manifest.status_counts)
-    if stage is None and len(stages) > 1:
-        raise InputError(f"This run has several stages. Name one of {', '.join(stages)}.")
-    if stage is not None and stage not in stages:
-        raise unknown("stage", stage, stages)
-    name = table_name(stage or stages[0])
+    name = table_name(chosen_stage(stage, list(manifest.status_counts)))
     content = manifest.read_file(store, name)
     if content is None:
         raise AdamphaseError(f"{store.location.describe(name)} is missing or has changed. {cure}")
     frame: pd.DataFrame = pq.ParquetFile(pa.BufferReader(content)).read().to_pandas()
     return frame
+
+
+def chosen_stage(stage: str | None, stages: list[str]) -> str:
+    if stage is None and len(stages) > 1:
+        raise InputError(f"This run has several stages. Name one of {', '.join(stages)}.")
+    if stage is not None and stage not in stages:
+        raise unknown("stage", stage, stages)
+    return stage or stages[0]

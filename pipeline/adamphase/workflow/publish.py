@@ -70,11 +70,9 @@ def _report_from_tables(store: Store, error: MissingObject) -> RunResult:
     with store.location.lock(PUBLISH_LOCK, wait=True), store.location.scratch() as scratch:
         old, views = Manifest.of_latest_run(store), {}
         for stage in read_notes(store, error)[1]:
-            name = stage.name
-            if not (old and (table := old.read_file(store, table_name(name)))):
+            if not (view := old and committed_view(store, old, stage, scratch)):
                 raise MissingObject(f"The run has no tables to report on. {error}")
-            _table_path(name, scratch).write_bytes(table)
-            views[name] = _view(stage, old.status_counts[name], scratch)
+            views[stage.name] = view
         assert old
         _report(config, (store.location.read(CONFIG) or b"").decode(), views, scratch / REPORT)
         manifest = _commit(store, scratch, replace(old, files={}), old)
@@ -94,7 +92,7 @@ def publish(state: SweepState, lease: Lease | None) -> Manifest:
         if old and is_current and not old.damaged_files(store):
             return old
         with store.location.scratch() as scratch:
-            views = {stage.name: _merge(state, stage, scratch) for stage in state.stages}
+            views = {stage.name: merged_view(state, stage, scratch) for stage in state.stages}
             counts = {name: dict(view.status_counts) for name, view in views.items()}
             failure = None
             try:
@@ -143,9 +141,19 @@ def _inputs_checksum(state: SweepState) -> str:
     return checksum(json.dumps([source_digest(), held]).encode())
 
 
-def _merge(state: SweepState, stage: Stage, scratch: Path) -> StageView:
+def merged_view(state: SweepState, stage: Stage, scratch: Path) -> StageView:
     counts = write_table(state.ledgers_of(stage.name), _table_path(stage.name, scratch))
     return _view(stage, counts, scratch)
+
+
+def committed_view(
+    store: Store, manifest: Manifest, stage: Stage, scratch: Path
+) -> StageView | None:
+    """None if the table is missing or has changed."""
+    if not (table := manifest.read_file(store, table_name(stage.name))):
+        return None
+    _table_path(stage.name, scratch).write_bytes(table)
+    return _view(stage, manifest.status_counts[stage.name], scratch)
 
 
 def _table_path(stage: str, scratch: Path) -> Path:

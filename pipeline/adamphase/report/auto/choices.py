@@ -1,6 +1,7 @@
 """Which parameters go on a figure's axes, and which values of the others it shows."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import combinations
 from typing import Any, TypeAlias
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from adamphase.arrays import Bools, Columns, Ints
 from adamphase.report.notation import setting_label
+from adamphase.report.quantities import Plotted
 from adamphase.report.reading import ABSENT, CodedTable
 from adamphase.report.run_view import NEUTRAL
 from adamphase.report.slices import spread
@@ -18,13 +20,22 @@ Place: TypeAlias = dict[str, float]
 
 _PREFERRED = ("C", "beta2", "eps", "lam", "beta1", "delta")
 _MOST_PARTS = 8
+_LEAST_MAP_SIDE = 3
+MOST_SERIES = 8
 
 
 class Choices:
     """Made from cells that exist, so that ties and unions leave no panel empty."""
 
-    def __init__(self, table: CodedTable, cells: Columns, ignored: str | None = None) -> None:
-        self.table, self.cells, self._ignored = table, cells, ignored
+    def __init__(
+        self,
+        table: CodedTable,
+        cells: Columns,
+        ignored: str | None = None,
+        wanted: Sequence[str] = (),
+    ) -> None:
+        """Parameters that are `wanted` as axes lead those tied to them, and are never implied."""
+        self.table, self.cells, self._ignored, self._wanted = table, cells, ignored, wanted
         varying = [name for name in table.varying if name != ignored]
         self.names = [name for name in varying if name in table.words]
         """Parameters that are words or flags, such as the optimizer."""
@@ -32,7 +43,7 @@ class Choices:
         self.implied = [
             name
             for index, name in enumerate([*self.names, *numeric])
-            if self._determines(self.names[:index], name)
+            if name not in wanted and self._determines(self.names[:index], name)
         ]
         """Parameters that follow from earlier names, such as an optimizer's default betas."""
         self.names = [name for name in self.names if name not in self.implied]
@@ -60,11 +71,27 @@ class Choices:
             unused = [part._is_unused(axis) for axis in part.followers]
             pair = next((p for p in combinations(unused, 2) if (p[0] | p[1]).all()), ())
             waiting += [
-                Choices(self.table, take(part.cells, rows), self._ignored) for rows in pair[::-1]
+                Choices(self.table, take(part.cells, rows), self._ignored, self._wanted)
+                for rows in pair[::-1]
             ]
             if not pair:
                 parts.append(part)
         return parts
+
+    def pictures(self, quantity: Plotted, series: Sequence[str] = ()) -> list["Picture"]:
+        """What suits the axes that vary. Those in `series` are axes only for want of others."""
+        axes = [axis for axis in self.followers if axis not in series] or list(self.followers)[:1]
+        if not axes:
+            return [Picture(self, quantity, ())] if self.names else []
+        second_size = self.size(axes[1]) if len(axes) > 1 else 1
+        alongs = []
+        if second_size >= _LEAST_MAP_SIDE:
+            alongs.append(
+                sorted(axes[:2], key=lambda n: (n in NEUTRAL, self.table.varying.index(n)))
+            )
+        if second_size <= MOST_SERIES or quantity.interval:
+            alongs.append(axes[:1])
+        return [Picture(self, quantity, tuple(along)) for along in alongs]
 
     def constants(self) -> dict[str, Any]:
         """The parameters in use that vary in the table, but not in these cells."""
@@ -140,5 +167,13 @@ class Choices:
     def _are_tied(self, first: str, second: str) -> bool:
         return any({first, second} <= set(group) for group in self.table.stage.tied)
 
-    def _rank(self, name: str) -> tuple[int, int]:
-        return -self.size(name), (*_PREFERRED, name).index(name)
+    def _rank(self, name: str) -> tuple[bool, int, int]:
+        return name not in self._wanted, -self.size(name), (*_PREFERRED, name).index(name)
+
+
+@dataclass(frozen=True)
+class Picture:
+    choices: Choices
+    quantity: Plotted
+    along: tuple[str, ...]
+    """Its axes: two for a map, one for curves and none for dots."""

@@ -1,17 +1,18 @@
 """The automatic report: a section for each stage."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from adamphase.report.auto.cell_table import cell_table
-from adamphase.report.auto.choices import Choices
+from adamphase.report.auto.choices import Choices, Picture
 from adamphase.report.auto.statements import (
     grid_statement,
     range_table,
     result_statement,
 )
+from adamphase.report.auto.summary import summary
 from adamphase.report.auto.survey import Range, Survey, survey
 from adamphase.report.notation import assignments
 from adamphase.report.page import Block, Figure, Link, Page, Paragraph, Section
@@ -26,28 +27,41 @@ _MOST_ROWS_SHOWN = 60
 
 
 def page(run: RunView) -> Page:
-    return Page(run.name, [], [stage_section(stage) for stage in run.stages.values()])
+    described = {name: _described(stage) for name, stage in run.stages.items()}
+    if len(described) == 1:
+        ((name, (opening, blocks)),) = described.items()
+        return Page(run.name, opening, [Section(name, blocks)])
+    lead = f"This run has {len(described)} stages. Each is a sweep of its own, described below."
+    sections = [Section(name, [*opening, *rest]) for name, (opening, rest) in described.items()]
+    return Page(run.name, [lead], sections)
 
 
 def stage_section(stage: StageView) -> Section:
     """What a stage's table shows. Packaged reports use it for stages that they do not know."""
-    table, found, shown = _read(stage)
-    blocks: list[Block] = [grid_statement(stage), result_statement(table, found, shown)]
-    blocks += [figure for quantity in shown for figure in _figures(table, found, quantity)]
+    opening, blocks = _described(stage)
+    return Section(stage.name, [*opening, *blocks])
+
+
+def stage_figures(stage: StageView) -> list[Figure]:
+    return [figure for _, figure in _figures(*read_stage(stage))]
+
+
+def _described(stage: StageView) -> tuple[list[str], list[Block]]:
+    """The stage's opening sentences, and the rest."""
+    table, found, shown = read_stage(stage)
+    drawn = list(_figures(table, found, shown))
+    blocks: list[Block] = [figure for _, figure in drawn]
+    blocks += [result_statement(table, found, shown), grid_statement(stage)]
     if stage.rows <= _MOST_ROWS_SHOWN:
         blocks.append(cell_table(table))
     else:
         link = Link(f"{stage.name}.parquet", stage.link)
         blocks += [range_table(found), Paragraph(f"All {stage.rows:,} rows are in ", link, ".")]
-    return Section(stage.name, blocks)
+    return summary(table, found, shown, drawn[0][0] if drawn else None), blocks
 
 
-def stage_figures(stage: StageView) -> list[Figure]:
-    table, found, shown = _read(stage)
-    return [figure for quantity in shown for figure in _figures(table, found, quantity)]
-
-
-def _read(stage: StageView) -> tuple[CodedTable, Survey, list[Plotted]]:
+def read_stage(stage: StageView) -> tuple[CodedTable, Survey, list[Plotted]]:
+    """The table, what one pass finds in it, and the quantities that are worth a picture."""
     table = CodedTable(stage)
     found = survey(table)
     is_started = not set(stage.status_counts) <= {PENDING, FAILED}
@@ -55,7 +69,14 @@ def _read(stage: StageView) -> tuple[CodedTable, Survey, list[Plotted]]:
     known = plotted(stage, list(found.ranges), most_crossings) if is_started else []
     # An empty boundary has reasons to show. Another empty result does not apply to these cells.
     shown = [each for each in known if each.solves_for or found.ranges[each.column].count]
-    return table, found, [_oriented(quantity, table, found) for quantity in shown or known[:1]]
+    oriented = [_oriented(quantity, table, found) for quantity in shown or known[:1]]
+    return table, found, [_as_measured(quantity, found) for quantity in oriented]
+
+
+def _as_measured(quantity: Plotted, found: Survey) -> Plotted:
+    """Without its interval if no cell has one, as with a single seed."""
+    has_ends = all(found.ranges[name].count for name in quantity.interval)
+    return quantity if has_ends else replace(quantity, interval=())
 
 
 def _oriented(quantity: Plotted, table: CodedTable, found: Survey) -> Plotted:
@@ -74,23 +95,39 @@ def _oriented(quantity: Plotted, table: CodedTable, found: Survey) -> Plotted:
     return replace(quantity, turns=True, label=f"{quantity.label} × sign of the mean")
 
 
-def _figures(table: CodedTable, found: Survey, quantity: Plotted) -> Iterator[Figure]:
-    if table.stage.rows == 1:
-        return
-    from adamphase.report.auto.pictures import figures  # one cell needs no matplotlib
-
+def choices_for(
+    table: CodedTable, found: Survey, quantity: Plotted, wanted: Sequence[str] = ()
+) -> Choices | None:
+    """Among the cells whose tasks have this result, if there are any."""
     cells = found.sample
-    if not all(found.ranges[name].count for name in quantity.interval):  # one seed, say
-        quantity = replace(quantity, interval=())
     if settings := settings_with(quantity, table.stage):
         for name in table.words.keys() & settings[0].keys() & set(table.varying):
-            codes = [table.words[name].index(each[name]) for each in settings]
+            codes = [
+                c
+                for c, word in enumerate(table.words[name])
+                if any(word == s[name] for s in settings)
+            ]
             cells = take(cells, np.isin(cells[name], [*codes, ABSENT]))
-    if len(cells["status"]):
-        parts = Choices(table, cells, quantity.solves_for).apart()
+    return Choices(table, cells, quantity.solves_for, wanted) if len(cells["status"]) else None
+
+
+def _figures(
+    table: CodedTable, found: Survey, shown: Sequence[Plotted]
+) -> Iterator[tuple[Picture, Figure]]:
+    if table.stage.rows == 1 or not shown:
+        return
+    from adamphase.report.auto.pictures import figure  # one cell needs no matplotlib
+
+    for quantity in shown:
+        choices = choices_for(table, found, quantity)
+        parts = choices.apart() if choices else []
         for part in parts:
             ending = "".join(f"_{axis}" for axis in part.followers) if len(parts) > 1 else ""
             setting = assignments(part.constants())
             note = f" Here {setting}." if setting else ""
-            for figure in figures(part, quantity):
-                yield replace(figure, name=figure.name + ending, caption=figure.caption + note)
+            for picture in part.pictures(quantity):
+                plain = figure(picture)
+                yield (
+                    picture,
+                    replace(plain, name=plain.name + ending, caption=plain.caption + note),
+                )

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from adamphase.arrays import Columns, Floats
+from adamphase.report.quantities import Plotted
 from adamphase.report.reading import CodedTable
+from adamphase.report.slices import Slice
 
 _SAMPLE_ROWS = 30_000
 
@@ -31,6 +33,39 @@ class Range:
         self.greatest = float(np.fmax.reduce(values, initial=self.greatest))
 
 
+class Ascent:
+    """Where the cells lie that are shown to ascend."""
+
+    def __init__(self, table: CodedTable, judge: Plotted | None) -> None:
+        """Without a quantity to judge by, the table's verdicts tell."""
+        self._table, self._judge, self.count = table, judge, 0
+        self.unknown = judge.solves_for if judge else None
+        """For a boundary, the parameter at some value of which these cells ascend."""
+        self.inside = {name: set[float]() for name in table.varying}
+        """Their codes: all of a word's, and some of a number's, its extremes among them."""
+        self.outside = {name: set[float]() for name in table.varying}
+        """The same for all other cells."""
+
+    @classmethod
+    def of(cls, table: CodedTable) -> "Ascent | None":
+        """None if the table does not speak of ascent, or not in one sense."""
+        if "verdict" in table.words:
+            return cls(table, None)
+        telling = [each for each in table.stage.quantities if each.ascent or each.solves_for]
+        is_clear = telling and "solve_for" not in table.varying
+        return cls(table, Plotted(**vars(telling[0]))) if is_clear else None
+
+    def add(self, batch: Columns) -> None:
+        cells = Slice({}, batch, self._table.words)
+        ascends = self._judge.sides(cells) > 0 if self._judge else cells.says("verdict", "ascends")
+        self.count += int(np.count_nonzero(ascends))
+        for codes, rows in ((self.inside, ascends), (self.outside, ~ascends)):
+            for name in codes if rows.any() else ():
+                values = batch[name][rows]
+                is_word = name in self._table.words
+                codes[name].update(np.unique(values) if is_word else (values.min(), values.max()))
+
+
 @dataclass(frozen=True)
 class Survey:
     ranges: dict[str, Range]
@@ -39,6 +74,7 @@ class Survey:
     """Decided searches by their number of crossings, up to 2, and the verdict below the first."""
     sample: Columns
     """The varying parameters and the results, in all rows or in a fixed random choice of them."""
+    ascent: Ascent | None
 
 
 def survey(table: CodedTable) -> Survey:
@@ -47,7 +83,7 @@ def survey(table: CodedTable) -> Survey:
     sides, rows = Counter[tuple[int, str]](), table.stage.rows
     # An even stride could fall in step with an axis and miss most of its values.
     chosen = np.sort(np.random.default_rng(0).choice(rows, min(rows, _SAMPLE_ROWS), replace=False))
-    parts, start = [], 0
+    parts, start, ascent = [], 0, Ascent.of(table)
     for batch in table.batches([*table.varying, *table.results]):
         for name, extent in ranges.items():
             extent.add(batch[name])
@@ -58,9 +94,11 @@ def survey(table: CodedTable) -> Survey:
             crossings = np.where(batch["decided"] == 1, np.minimum(batch["crossing_count"], 2), -1)
             for count, (code, word) in product(range(3), enumerate(table.words["below"])):
                 sides[count, word] += int(np.sum((crossings == count) & (batch["below"] == code)))
+        if ascent:
+            ascent.add(batch)
         stop = start + len(batch["status"])
         here = chosen[slice(*np.searchsorted(chosen, [start, stop]))] - start
         parts.append({name: column[here] for name, column in batch.items()})
         start = stop
     sample = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    return Survey(ranges, word_counts, sides, sample)
+    return Survey(ranges, word_counts, sides, sample, ascent)
