@@ -90,6 +90,7 @@ def run_examples(page):
     blocks = [("", ""), *BLOCK.findall(page), ("", "")]
     for before, (language, text), after in zip(blocks, blocks[1:], blocks[2:], strict=False):
         if name := re.match(r"# file: (\S+)", text):
+            Path(name[1]).parent.mkdir(parents=True, exist_ok=True)
             Path(name[1]).write_text(text, encoding="utf-8")
         elif language == "python":
             if "import torch" in text:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from html import escape
 from typing import Any
+from urllib.parse import quote
 
 import numpy as np
 
@@ -32,7 +33,13 @@ class Verbatim:
     text: str
 
 
-Block = str | Table | Verbatim
+@dataclass(frozen=True)
+class Link:
+    text: str
+    path: str
+
+
+Block = str | Table | Verbatim | Link
 
 
 class Displayed:
@@ -87,8 +94,10 @@ def _html(block: Block) -> str:
     plain = 'class="tex2jax_ignore mathjax_ignore"'
     if isinstance(block, str):
         return f"<p {plain}>{escape(block)}</p>"
+    if isinstance(block, Link):
+        return f'<p {plain}><a href="{quote(block.path)}">{escape(block.text)}</a></p>'
     if isinstance(block, Verbatim):
-        return f"<pre>{escape(block.text)}</pre>"
+        return f'<pre style="font-family: monospace">{escape(block.text)}</pre>'
     rows = [
         "".join(
             f'<{tag} style="text-align: {"left" if is_left else "right"}">{escape(text)}</{tag}>'

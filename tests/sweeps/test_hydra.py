@@ -189,6 +189,7 @@ def test_a_multirun_of_two_tasks_has_a_stage_for_each(cli):
     assert rows("runs/config", "C", stage="drift") == [(10,), (100,)]  # these ignore the seed
 
 
+@pytest.mark.slow
 def test_several_seeds_are_told_apart_and_keep_their_identity(cli):
     cli("run sampled -cd conf seed=1 out=alone")
     cli("run sampled -cd conf seed=0 out=all")

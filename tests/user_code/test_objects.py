@@ -116,6 +116,30 @@ def test_a_rule_is_an_object_outside_sweeps_too():
     assert np.array_equal(doubled, adamphase.replay([1.0, 2.0], "sgd", lr=1))
 
 
+RULE = """
+import adamphase
+GAIN = 2.0
+def update(g, memory, hyperparameters, step):
+    return GAIN * g, memory
+rule = adamphase.Rule(update)
+"""
+
+
+@pytest.mark.slow
+def test_a_redefined_rule_is_compiled_and_computed_again():
+    def outcome(cell):
+        computed = run("trajectory", optimizer=cell["rule"], C=10, steps=1000, seeds=2).computed
+        return computed, adamphase.load("out")["slope"][0]
+
+    cell = evaluated(RULE)
+    computed, slope = outcome(cell)
+    assert (computed, bool(slope)) == (1, True)
+    assert outcome(evaluated(RULE)) == (0, slope)
+    assert outcome(evaluated(RULE.replace("GAIN *", "-GAIN *"))) == (1, -slope)
+    cell["GAIN"] = 4.0
+    assert outcome(cell) == (1, 2 * slope)
+
+
 @pytest.mark.slow
 def test_an_object_that_cannot_travel_is_refused():
     from adamphase.sweeps.engines.shipping import pack_object

@@ -13,7 +13,7 @@ from adamphase.store.store import Out
 from adamphase.sweeps.backlog import Backlog
 from adamphase.sweeps.config import Sweep, config_of_sweep
 from adamphase.sweeps.engines.private_ray import local_workers
-from adamphase.sweeps.engines.ray_session import cluster_address, ray_session
+from adamphase.sweeps.engines.ray_session import cluster_address, import_ray, ray_session
 from adamphase.sweeps.schema import EngineConfig, SweepConfig
 from adamphase.workflow.early_stops import shares_used
 from adamphase.workflow.measured_costs import ray_seconds, recall_cost, report_cost_name
@@ -172,6 +172,7 @@ def _workers_and_start(engine: EngineConfig) -> tuple[int, float]:
         return 1, 0.0
     address, workers = cluster_address(engine.address), engine.workers
     if not address:
+        import_ray()  # quietly: counting cores would import it
         workers = local_workers(workers)
     elif not workers:
         with ray_session(address, None):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
-from adamphase.display import Block, Printed
+from adamphase.display import Block, Link, Printed
 from adamphase.errors import AdamphaseError
 from adamphase.store.manifest import Manifest
 from adamphase.store.store import FAILURES, REPORT_PAGE, Store, table_name
@@ -56,7 +56,9 @@ class RunResult(Printed):
         first, *others = self.tables.values()
         yield f"Tables: {first.rpartition('/')[0]}" if others else f"Table:  {first}"
         if self.report:
-            yield f"Report: {self.report}" + (" (partial)" if self.unfinished else "")
+            line = f"Report: {self.report}" + (" (partial)" if self.unfinished else "")
+            is_served = not (self.report.startswith("/") or "://" in self.report)  # by Jupyter
+            yield Link(line, self.report) if is_served else line
 
 
 class CellsFailedError(AdamphaseError):

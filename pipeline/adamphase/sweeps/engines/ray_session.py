@@ -9,6 +9,7 @@ import socket
 import sys
 import tempfile
 import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -26,7 +27,10 @@ _LONGEST_TEMP_ROOT = 20
 
 
 def import_ray() -> Any:
-    with _keeping_process_state():
+    # In a notebook, Ray and its tqdm would ask for widgets that a run does not use.
+    logging.getLogger("ray.widgets.util").setLevel(logging.WARNING)
+    with _keeping_process_state(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "IProgress not found")
         import ray
     return ray
 
