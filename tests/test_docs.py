@@ -8,6 +8,7 @@ A block that begins with `# file: NAME` is saved. `make docs` checks the links.
 
 import ast
 import doctest
+import inspect
 import io
 import re
 import shlex
@@ -19,6 +20,7 @@ from pathlib import Path
 
 import pytest
 
+import adamphase
 from adamphase.cli.main import main
 from driving import PATIENCE
 from peers import peer
@@ -147,3 +149,12 @@ def test_examples_in_docstrings(module):
     source = import_module(module)
     failed, attempted = doctest.testmod(source, verbose=False)
     assert (failed, attempted) == (0, Path(source.__file__).read_text("utf-8").count(">>> "))
+
+
+@pytest.mark.parametrize("name", sorted(set(adamphase.__all__) - {"__version__"}))
+def test_a_public_name_has_a_docstring_that_names_its_parameters(name):
+    value = getattr(adamphase, name)
+    assert not value.__doc__.startswith(f"{name}("), "That is the one that dataclass writes."
+    if inspect.isfunction(value):
+        words = re.findall(r"\w+", value.__doc__)
+        assert [each for each in inspect.signature(value).parameters if each not in words] == []
