@@ -88,7 +88,7 @@ def run_python(text, namespace):
 
 
 def run_examples(page):
-    namespace = {}
+    namespace = {"__name__": "__main__"}
     blocks = [("", ""), *BLOCK.findall(page), ("", "")]
     for before, (language, text), after in zip(blocks, blocks[1:], blocks[2:], strict=False):
         if name := re.match(r"# file: (\S+)", text):
