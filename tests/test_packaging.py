@@ -4,9 +4,12 @@ import stat
 import zipfile
 from pathlib import Path
 
+import pytest
 from hatchling.builders.wheel import WheelBuilder
 
 from driving import ON_RAY, environment, succeed, write_sweep
+
+pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[1]
 

@@ -57,6 +57,7 @@ def assert_same(alone, result, gradients):
     np.testing.assert_allclose([gradients[k] for k in alone[1]], list(alone[1].values()), atol=1e-5)
 
 
+@pytest.mark.slow
 def test_ddp_fsdp2_and_zero_on_two_ranks(alone, script, tmp_path):
     environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
     commands = [[sys.executable, RANKS, str(rank), tmp_path] for rank in (0, 1)]
@@ -96,6 +97,7 @@ def test_ddp_fsdp2_and_zero_on_two_ranks(alone, script, tmp_path):
     assert [len(found["warnings"]) for found in (first, second)] == [1, 1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fused", [False, True])
 def test_accumulation_loss_scaling_and_compiling(alone, script, tmp_path, fused):
     model = torch.compile(script["Classifier"](), backend="aot_eager")
@@ -127,6 +129,7 @@ def test_a_compiled_optimizer_is_not_compiled_again_at_each_step(alone, script, 
     assert_same(alone, watcher.result(), recorded(tmp_path / "run.grads"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("place", ["configure_optimizers", "on_train_start"])
 def test_lightning(alone, script, tmp_path, place):
     lightning = peer("lightning")
@@ -158,6 +161,7 @@ def test_lightning(alone, script, tmp_path, place):
     assert_same(alone, module.watcher.result(), recorded(tmp_path / "run.grads"))
 
 
+@pytest.mark.slow
 def test_the_hugging_face_trainer(tmp_path):
     transformers, tokenizers = peer("transformers"), peer("tokenizers")
     size, steps = 400, 1000

@@ -3,9 +3,13 @@
 import runpy
 from pathlib import Path
 
+import pytest
+
 import adamphase
 from adamphase.cli.main import main
 from peers import peer
+
+pytestmark = pytest.mark.slow
 
 torch = peer("torch")
 SIZE, STEPS = 2048, 3000

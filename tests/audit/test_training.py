@@ -47,6 +47,7 @@ def test_torch_moves_towards_the_predicted_probability_from_both_sides(torch):
     assert [x.mean(dim=1).sign().tolist() for x in logits] == [[1, -1]] * 4
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("torch")
 def test_the_check_finds_the_rare_classes_and_its_remedy_repairs_the_run(tmp_path):
     before, found, after, again = runpy.run_path(EXAMPLES / "rare_classes.py")["main"](tmp_path)

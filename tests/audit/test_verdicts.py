@@ -126,6 +126,7 @@ def test_a_rare_label_at_its_settled_probability_stalls():
     assert row.verdict == "stalls"
 
 
+@pytest.mark.slow
 def test_the_forecast_length_decides_most_logs():
     forecasts = [only(spikes(20_000, 200, 0.2, seed=s), beta2=0.95).steps_needed for s in range(21)]
     steps = int(np.nanmedian(forecasts))

@@ -118,6 +118,7 @@ NOISES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", NOISES)
 def test_symmetric_noise_raises_no_more_alarms_than_stated(kind):
     """At a rate of 0.5 for the whole model, 36 parameters expect half an alarm between them."""
@@ -470,6 +471,7 @@ print(result, result.parameters.biased, (result.rows["verdict"] == "biased").sum
 """
 
 
+@pytest.mark.slow
 def test_torch_and_numpy_are_enough(tmp_path):
     command = [sys.executable, "-W", "error::UserWarning", "-c", BARE_SCRIPT]
     output = subprocess.check_output(command, cwd=tmp_path, text=True)

@@ -8,6 +8,8 @@ import adamphase
 from driving import run_inline
 from sum_running import to_digits
 
+pytestmark = pytest.mark.slow
+
 FIGURES = {"plateau_runs", "plateau", "divergence", "adaptivity", "smoothness", "clipping"}
 
 

@@ -52,6 +52,7 @@ def sweep_of(folder, grid):
     return write_sweep(folder / "sweep.yaml", "finite_sum", grid)
 
 
+@pytest.mark.slow
 def test_own_code_reaches_ray_workers(module, tmp_path):
     elsewhere = tmp_path / "elsewhere"
     elsewhere.mkdir()

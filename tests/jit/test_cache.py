@@ -21,6 +21,7 @@ from adamphase.problems.caller import ask; print(ask())
 """
 
 
+@pytest.mark.slow
 def test_a_kernel_is_compiled_once_and_again_after_an_edit_to_another_file(tmp_path):
     problems = shutil.copytree(PACKAGE, tmp_path / "adamphase") / "problems"
     (problems / "caller.py").write_text(CALLER)
@@ -109,6 +110,7 @@ def run_doubling(cache, before="", **options):
     return "Compiling" in done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", CHANGES)
 def test_kernels_run_on_a_numba_whose_private_parts_have_changed(tmp_path, change):
     if change == "loading fails":
@@ -116,6 +118,7 @@ def test_kernels_run_on_a_numba_whose_private_parts_have_changed(tmp_path, chang
     run_doubling(tmp_path, LATER_NUMBA + CHANGES[change])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("umask", "mode"), [(0o022, 0o644), (0o007, 0o660)])
 def test_kernel_files_follow_the_umask(tmp_path, umask, mode):
     run_doubling(tmp_path, umask=umask)

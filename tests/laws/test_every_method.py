@@ -5,6 +5,8 @@ import pytest
 import adamphase
 from driving import run_inline, write_sweep
 
+pytestmark = pytest.mark.slow
+
 OBJECTS = """
 import numpy as np
 from scipy import stats

@@ -109,6 +109,7 @@ def test_a_refusals_command_simulates_the_cell(question, cell, capsys, tmp_path,
     assert {name: row[name] for name in cell} == cell
 
 
+@pytest.mark.slow
 def test_a_users_law_is_swept_on_ray_by_every_task(tmp_path):
     (tmp_path / "own.py").write_text(OWN_LAW)
     (tmp_path / "s.yaml").write_text(

@@ -30,6 +30,7 @@ def exact(axis, within, given):
     return root
 
 
+@pytest.mark.slow
 def test_intervals_miss_no_more_often_than_the_risk_allows():
     risk, seeds, misses, errors = 0.2, 12, 0, []
     for axis, within, given in CASES:
@@ -74,6 +75,7 @@ def test_one_percent_from_three_decades_takes_few_steps(axis, within, given, mos
     assert found.steps_used <= most
 
 
+@pytest.mark.slow
 def test_lion_turns_where_long_plain_runs_do():
     found = locate(optimizer="lion", within=(2, 2e3))
     assert (found.outcome, found.below) == ("located", "descends")

@@ -43,6 +43,7 @@ def test_the_table_has_the_bits_of_the_python_call(sweep, tmp_path):
     assert table["at_horizon"].isna().all()
 
 
+@pytest.mark.slow
 def test_workers_and_a_kill_change_no_bit(sweep, tmp_path):
     run_inline(sweep, tmp_path / "inline")
     succeed("run", sweep, f"out={tmp_path}/one", ON_RAY, "engine.workers=1")

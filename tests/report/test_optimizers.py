@@ -8,6 +8,8 @@ from adamphase.optimizers.presets import preset
 from adamphase.resources import packaged
 from driving import run_inline
 
+pytestmark = pytest.mark.slow
+
 GRID, MAP = "stages.trajectories.grid", "stages.boundaries.grid"
 SMALL = [
     *(f"{GRID}.{each}" for each in ("optimizer=adam", "C=50", "steps=4e5", "seeds=8")),

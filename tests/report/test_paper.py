@@ -12,6 +12,8 @@ from adamphase.report.page import Figure, Table
 from adamphase.report.paper.summary import page
 from adamphase.report.tables import TableText
 
+pytestmark = pytest.mark.slow
+
 # The cells at C = 100 take most of the sampling time, and no verdict rests on their samples.
 QUICKER = ["engine=inline", "stages.sampled_boundary.grid.samples=3e5"]
 

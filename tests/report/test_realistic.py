@@ -10,6 +10,8 @@ import pytest
 import adamphase
 from driving import run_inline, shard_files
 
+pytestmark = pytest.mark.slow
+
 COARSE = [f"stages.{axis}_map.grid.C.num=9" for axis in ("batch", "noise", "burst")]
 FIGURES = {
     *(f"{axis}_map_drift_map" for axis in ("batch", "noise", "burst")),

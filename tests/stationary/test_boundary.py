@@ -75,6 +75,7 @@ def corner_cells(seed, count):
         yield {"beta1": beta1, "beta2": beta2, "C": C, "delta": delta}
 
 
+@pytest.mark.slow
 def test_eps_star_agrees_with_its_certificate_where_the_drift_is_faint():
     corner = {"C": 1e4, "delta": 1e-30, "beta2": 1 - 2**-53}
     assert boundary(**corner) == pytest.approx(5.55e19, rel=1e-3)

@@ -141,6 +141,7 @@ def random_cells(count):
         }
 
 
+@pytest.mark.slow
 def test_the_fast_values_lie_within_their_accuracy_of_narrow_certificates():
     crossing_cells = 0
     for cell in random_cells(200):

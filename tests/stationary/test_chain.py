@@ -141,6 +141,7 @@ def test_bursts_bring_the_ascent_on(burst, drift, eps_star, critical_C):
     assert optimize.brentq(lambda C: at(C=C), 2, 1e3) == pytest.approx(critical_C, abs=5e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_lagged", [False, True])
 def test_random_chains_are_within_the_stated_error(is_lagged):
     rng = np.random.default_rng(is_lagged)
@@ -193,6 +194,7 @@ def test_bursts_match_their_own_matrix_at_every_beta():
         assert (abs(found - chain_drift(spelt_out, *betas, eps)[0]) <= error).all(), (chain, betas)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("states", [2, 4])
 def test_long_bursts_in_a_long_memory_continue_the_trend_of_shorter_ones(states):
     values, masses = np.array([-1, 8, 0.5, -3.0]), np.array([0.6, 0.1, 0.2, 0.1])

@@ -13,6 +13,7 @@ def probe(tmp_path):
     return ProbeSweep(tmp_path, cells=4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("locks", ["ENOSYS", "ENOLCK", "local"])
 def test_a_live_run_keeps_others_out_and_a_dead_one_does_not(probe, tmp_path, locks):
     words = ("run", probe.file, "engine=inline")

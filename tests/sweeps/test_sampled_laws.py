@@ -41,6 +41,7 @@ def test_the_sampled_drift_agrees_with_reference_values(values, exact):
     assert row.verdict == ("ascends" if exact < 0 else "descends")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("values", "exact"),
     [
@@ -114,6 +115,7 @@ def test_a_target_stops_each_cell_at_its_own_look():
     assert table.samples_used.tolist() == [BLOCK, 2 * BLOCK + 64]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("values", "outcome", "exact"),
     [
@@ -143,6 +145,7 @@ def test_a_descent_at_small_eps_does_not_settle_the_boundary():
     assert row.outcome == "ends in ascent"
 
 
+@pytest.mark.slow
 def test_the_boundary_interval_covers():
     values = {"C": 100, "burst": 10, "beta2": 0.95}
     table = over_seeds(100, {"samples": 30_000}, "sampled_boundary", **values)

@@ -51,6 +51,7 @@ def coverage(optimizer, law, given):
     return np.mean(np.abs(means - truth) <= evidence.margin(means, judged.std(axis=1, ddof=1)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("optimizer", "law", "given"),
     [

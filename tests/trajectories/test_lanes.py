@@ -112,6 +112,7 @@ print(hashlib.sha256(lanes.advance(2000, [7, 2000]).tobytes()).hexdigest())
 """
 
 
+@pytest.mark.slow
 def test_a_second_process_compiles_nothing_and_another_cpu_gives_the_same_bits():
     def output(**environment):
         command = [sys.executable, "-c", SCRIPT]

@@ -90,6 +90,7 @@ KEPT_ON_DISK = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::numba.NumbaExperimentalFeatureWarning")
 @pytest.mark.parametrize("body", [GLOBAL, *KEPT_ON_DISK.values()], ids=["global", *KEPT_ON_DISK])
 def test_a_rule_follows_its_data_within_one_process(tmp_path, body):
@@ -99,6 +100,7 @@ def test_a_rule_follows_its_data_within_one_process(tmp_path, body):
     assert first_step() == 1
 
 
+@pytest.mark.slow
 def test_a_rule_follows_its_data_from_one_run_to_the_next(tmp_path):
     write(tmp_path, GLOBAL)
     grid = {"optimizer": "scaled:mine", "steps": 1000, "seeds": 2}

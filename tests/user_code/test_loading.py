@@ -38,6 +38,7 @@ def value_of(sweep, out):
     return adamphase.load(out)["value"].item()
 
 
+@pytest.mark.slow
 def test_an_edit_to_a_neighbouring_module_invalidates_the_results(tmp_path):
     assert value_of(project(tmp_path, 1), tmp_path / "out") == 1
     assert value_of(project(tmp_path, 2), tmp_path / "out") == 2
@@ -88,6 +89,7 @@ def test_an_unedited_module_that_the_caller_imported_stays_the_same_object():
     subprocess.run([sys.executable, "-c", script], cwd=TESTS, check=True)
 
 
+@pytest.mark.slow
 def test_a_namespace_package_loads_counts_and_reaches_workers(tmp_path):
     sweep, out = project(tmp_path, 0), tmp_path / "out"
     (tmp_path / "offset.py").write_text("from lib.consts import OFFSET")
@@ -144,6 +146,7 @@ def offset():
 """
 
 
+@pytest.mark.slow
 def test_the_passing_state_of_a_task_is_no_part_of_its_results(tmp_path):
     sweep, out = project(tmp_path, 0), tmp_path / "out"
     (tmp_path / "offset.py").write_text(PASSING_STATE)
@@ -190,6 +193,7 @@ def test_a_task_follows_the_path_that_it_is_given(tmp_path, monkeypatch):
         assert value_of(sweep, tmp_path / "out") == offset
 
 
+@pytest.mark.slow
 def test_a_task_follows_a_constant_that_the_program_sets(tmp_path):
     sweep = project(tmp_path, 1)
     (tmp_path / "shifted.py").write_text(TASK.replace("from offset import OFFSET", "OFFSET = 1"))
@@ -200,6 +204,7 @@ def test_a_task_follows_a_constant_that_the_program_sets(tmp_path):
         adamphase.run(sweep, [f"out={tmp_path}/ray", "engine.workers=1"], quiet=True)
 
 
+@pytest.mark.slow
 def test_a_worker_that_loads_other_values_stops_the_run(tmp_path):
     (tmp_path / "unseeded.py").write_text(
         "import os, adamphase\nK, L = os.getpid(), 2\n"
@@ -213,6 +218,7 @@ def test_a_worker_that_loads_other_values_stops_the_run(tmp_path):
     assert not list(tmp_path.glob("out/shards/*/*"))
 
 
+@pytest.mark.slow
 def test_a_refusal_on_a_worker_reaches_the_user_as_it_is(tmp_path):
     sweep = project(tmp_path, 1)
     (tmp_path / "shifted.py").write_text(TASK.replace("{'value'", "{'other'"))
@@ -237,6 +243,7 @@ family = Law(lambda p: Finite([-1, top], [1 - p, p]), {"p": 0.2})
 """
 
 
+@pytest.mark.slow
 def test_a_law_has_one_identity_everywhere_and_follows_its_file(tmp_path):
     (tmp_path / "own_laws.py").write_text(LAWS)
     (tmp_path / "samples.txt").write_text("-1 -1 -1 9")

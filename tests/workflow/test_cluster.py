@@ -9,6 +9,8 @@ from adamphase.resources import PACKAGE, packaged
 from driving import TESTS, command, environment, python, started, succeed, wait_until, write_sweep
 from servers import free_port, kill_node, ray_cluster, raylet
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def cluster():

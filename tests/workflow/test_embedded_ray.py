@@ -11,6 +11,8 @@ import pytest
 
 from driving import PATIENCE, environment, python, started
 
+pytestmark = pytest.mark.slow
+
 
 def is_loopback(host):
     address = ipaddress.ip_address(host)

@@ -28,6 +28,7 @@ def fingerprints(paths):
     return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in paths}
 
 
+@pytest.mark.slow
 def test_a_killed_driver_loses_only_what_was_in_flight(probe, tmp_path):
     probe.order("block", 10)
     with started("run", probe.file, "engine.workers=2") as driver:
@@ -53,6 +54,7 @@ def test_a_killed_driver_loses_only_what_was_in_flight(probe, tmp_path):
     assert table_bytes(probe.out) == table_bytes(tmp_path / "undisturbed")
 
 
+@pytest.mark.slow
 def test_a_changed_config_reuses_exactly_what_still_holds(probe):
     succeed("run", probe.file)
     assert probe.take_computed() == probe.cells
@@ -69,6 +71,7 @@ def test_a_changed_config_reuses_exactly_what_still_holds(probe):
     assert probe.is_complete()
 
 
+@pytest.mark.slow
 def test_failed_cells_are_named_and_tried_again(probe):
     for a in (3, 4, 17):
         probe.order("fail", a)
@@ -92,6 +95,7 @@ def test_failed_cells_are_named_and_tried_again(probe):
     assert adamphase.status(probe.out).failures == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_stopped_run_resumes_with_its_failed_and_unstarted_cells(probe, number):
     probe.order("fail", 1)
@@ -117,6 +121,7 @@ def test_a_stopped_run_resumes_with_its_failed_and_unstarted_cells(probe, number
     assert probe.take_computed() == [1, *range(10, 20)]
 
 
+@pytest.mark.slow
 def test_a_second_run_on_the_same_folder_is_refused(probe):
     probe.order("block", 5)
     with started("run", probe.file) as first:
@@ -131,6 +136,7 @@ def test_a_second_run_on_the_same_folder_is_refused(probe):
     assert probe.is_complete()
 
 
+@pytest.mark.slow
 def test_damaged_shards_are_named_and_recomputed_alone(probe):
     run_inline(probe.file, probe.out)
     whole = table_bytes(probe.out)
@@ -157,6 +163,7 @@ def test_damaged_shards_are_named_and_recomputed_alone(probe):
     assert adamphase.verify(probe.out).is_sound
 
 
+@pytest.mark.slow
 def test_a_cell_that_kills_its_worker_fails_alone(probe):
     probe.order("crash", 7)
     done = command("run", probe.file, "engine.shard_seconds=5")
@@ -166,6 +173,7 @@ def test_a_cell_that_kills_its_worker_fails_alone(probe):
     assert table["a"][table["value"].isna()].tolist() == [7]
 
 
+@pytest.mark.slow
 def test_a_large_grid_stores_shards_as_it_goes_with_few_batches_in_flight(probe):
     script = f"""
 import json, adamphase
@@ -202,6 +210,7 @@ def test_a_round_that_stores_nothing_ends_the_run(probe, monkeypatch):
     assert probe.take_computed() == probe.cells
 
 
+@pytest.mark.slow
 def test_workers_that_race_on_an_empty_or_damaged_kernel_cache_agree(tmp_path):
     grid = {"beta2": [0.9, 0.99], "C": [1e2, 1e3]}
     engine = {"address": "local", "shard_seconds": 1e-6}
@@ -222,6 +231,7 @@ def test_workers_that_race_on_an_empty_or_damaged_kernel_cache_agree(tmp_path):
     assert table_bytes(tmp_path / "cold") == table_bytes(tmp_path / "mended")
 
 
+@pytest.mark.slow
 def test_the_time_limit_stops_cleanly_and_the_next_run_finishes(probe):
     probe.order("block", 10)
     run_inline(probe.file, probe.out, "grid.a=[0,1,2]")

@@ -25,6 +25,7 @@ def printed(capsys, *words):
     return capsys.readouterr()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sweep", packaged_sweeps())
 def test_every_packaged_sweep_can_be_planned(sweep, tmp_path):
     forecast = adamphase.plan(sweep, ["engine=inline"])
@@ -100,6 +101,7 @@ def test_a_large_union_takes_one_short_line(tmp_path, capsys):
     assert first.splitlines()[1].startswith("stage")
 
 
+@pytest.mark.slow
 def test_more_blocks_than_memory_can_list_are_refused_before_any_change(tmp_path):
     grid = {"C": {"log": [1e3, 1e5], "num": 1000}, "seeds": 1e6}
     sweep = write_sweep(tmp_path / "huge.yaml", "trajectory", grid)

@@ -27,6 +27,7 @@ def reference(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "overrides",
     [["engine.workers=1"], ["engine.workers=2", "engine.shard_seconds=1e-6"]],
@@ -37,6 +38,7 @@ def test_ray_gives_the_bits_of_the_inline_engine(reference, tmp_path, overrides)
     assert table_bytes(tmp_path) == table_bytes(reference / "out")
 
 
+@pytest.mark.slow
 def test_another_cpu_gives_the_same_bits(reference, tmp_path):
     env = environment(NUMBA_CPU_NAME="generic")
     succeed("run", reference / "all.yaml", f"out={tmp_path}", "engine=inline", env=env)

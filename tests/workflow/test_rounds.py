@@ -24,6 +24,7 @@ def expected(chain, tmp_path):
     return table_bytes(tmp_path / "undisturbed")
 
 
+@pytest.mark.slow
 def test_a_blocked_cell_holds_back_no_other_and_a_kill_changes_no_bit(chain, expected):
     chain.order("block", 0)
     with started("run", chain.file, "engine.workers=2") as driver:
@@ -38,6 +39,7 @@ def test_a_blocked_cell_holds_back_no_other_and_a_kill_changes_no_bit(chain, exp
     assert table_bytes(chain.out) == expected
 
 
+@pytest.mark.slow
 def test_the_later_rounds_of_one_cell_use_several_workers(chain, tmp_path):
     grid = ["grid.a=1", "grid.width=8", "grid.rounds=3", "grid.pause=0.05"]
     chain.order("block", 1)
@@ -50,6 +52,7 @@ def test_the_later_rounds_of_one_cell_use_several_workers(chain, tmp_path):
     assert table_bytes(chain.out) == table_bytes(tmp_path / "inline")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "limit", ["agenda.FOLLOWED_BYTES", "ledger.MEMORY_BYTES", "grid.WINDOW_RECORDS"]
 )
@@ -61,6 +64,7 @@ def test_a_top_up_in_little_memory_computes_each_record_once(chain, expected, mo
     assert adamphase.load(chain.out).equals(adamphase.load(chain.out.with_name("undisturbed")))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("left", [None, b"damaged"])
 def test_a_shard_that_is_lost_in_mid_chain_is_recomputed(chain, expected, monkeypatch, left):
     write, shards = LocalFolder.write, itertools.count()

@@ -43,6 +43,7 @@ def out(tmp_path):
     return f"s3://sweeps/{tmp_path.name}"
 
 
+@pytest.mark.slow
 def test_every_command_works_and_the_tables_equal_local_ones(probe, out):
     assert "new" in succeed("plan", probe.file, f"out={out}").stdout
     assert f"{out}/report/index.html" in succeed("run", probe.file, f"out={out}").stdout
@@ -61,6 +62,7 @@ def test_every_command_works_and_the_tables_equal_local_ones(probe, out):
     assert probe.is_complete(out)
 
 
+@pytest.mark.slow
 def test_a_worker_killed_after_its_write_leaves_each_row_once(probe, out, tmp_path):
     (tmp_path / "dying.py").write_text(
         f"""
@@ -92,6 +94,7 @@ Bucket.write = write_then_die
     assert table["a"].to_pylist() == probe.cells
 
 
+@pytest.mark.slow
 def test_a_run_waits_for_a_store_that_is_away(probe, out, server):
     probe.order("block", 10)
     with started("run", probe.file, f"out={out}", "engine=inline") as driver:
@@ -106,6 +109,7 @@ def test_a_run_waits_for_a_store_that_is_away(probe, out, server):
     assert probe.is_complete(out)
 
 
+@pytest.mark.slow
 def test_a_second_run_is_refused_but_a_killed_one_blocks_nobody(probe, out):
     probe.order("block", 10)
     with started("run", probe.file, f"out={out}", "engine=inline") as driver:
@@ -117,6 +121,7 @@ def test_a_second_run_is_refused_but_a_killed_one_blocks_nobody(probe, out):
     assert run_inline(probe.file, out).computed == 10
 
 
+@pytest.mark.slow
 def test_the_heartbeat_of_a_dead_host_expires(probe, out, monkeypatch):
     monkeypatch.setattr(lease, "BEAT_SECONDS", 0.05)
     monkeypatch.setattr(lease, "SILENCE_SECONDS", 0.25)
@@ -139,6 +144,7 @@ def test_of_two_runs_that_claim_a_bucket_at_once_the_first_gives_way(out):
         first.check()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("address", "cause"),
     [
@@ -168,6 +174,7 @@ def test_an_address_without_its_key_is_not_shown(probe, capsys):
     assert "hunter2" not in errors
 
 
+@pytest.mark.slow
 def test_an_address_may_name_its_server_and_region(probe, out, monkeypatch):
     server = quote(os.environ["AWS_ENDPOINT_URL"], safe="")
     monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{free_port()}")
@@ -192,6 +199,7 @@ assert os.environ == before
     assert asked == []
 
 
+@pytest.mark.slow
 def test_workers_write_to_the_drivers_store_whatever_their_environment_names(probe, out):
     mine = os.environ["AWS_ENDPOINT_URL"]
     with ray_cluster(nodes=0) as cluster, s3_server():
@@ -221,6 +229,7 @@ location.put(Path(sys.argv[2]), "table")
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", ["interrupt", "refusal to begin", "refusal of a part"])
 def test_a_disturbed_upload_leaves_the_old_object_or_the_whole_new_one(out, tmp_path, fault):
     location, new = Store(out).location, bytes(range(256)) * 120_000

@@ -8,6 +8,8 @@ import adamphase
 from driving import python, started, succeed, wait_until
 from servers import add_full_node, kill_node, ray_cluster, raylet
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def head():
