@@ -55,6 +55,11 @@ def test_each_label_of_a_contour_lies_where_the_threshold_has_that_value(quick):
     np.testing.assert_allclose(adamphase.boundary(beta2=beta2, C=C), expected, rtol=0.01)
 
 
+def test_a_floor_at_a_power_of_ten_gets_no_contour(tmp_path):
+    cells = grid(beta2=BETA2, C=C).assign(loss=lambda cells: cells["C"].clip(1e3))
+    assert {text.get_text() for text in map_of(tmp_path, cells).texts} == {"10⁴", "10⁵"}
+
+
 def test_a_threshold_that_jumps_to_zero_has_its_onset_between_the_cells(tmp_path):
     cells = CASES["boundary_map"].assign(eps_star=lambda cells: 5.0 * (cells["C"] > C[20]))
     np.testing.assert_allclose(black_line(map_of(tmp_path, cells))[:, 1], np.sqrt(C[20] * C[21]))

@@ -5,6 +5,7 @@ import sys
 
 import matplotlib as mpl
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
@@ -14,6 +15,7 @@ from adamphase.report.notation import number, parameter_value
 from adamphase.report.page import Badge, Column, Figure, Listing, Page, Paragraph, Section, Table
 from adamphase.report.render import page_html, write_page
 from adamphase.report.scales import fitting_scale
+from driving import python
 
 MARKUP = r"<script>x</script> $\frac$ \input{a} | *b* 100% & 猫"
 
@@ -111,6 +113,27 @@ def test_the_scale_fits_the_values(name, values, labels):
 
     render_figure(Figure("f", "", draw), formats=())
     assert seen == labels
+
+
+def test_a_table_keeps_the_type_of_each_column(tmp_path):
+    columns = {"a": [1, None], "b": [None, 0.5], "c": [True, None], "d": ["é", ""], "e": [None] * 2}
+    files = exported(tmp_path, *(Column(*each) for each in columns.items()))
+    assert pq.read_table(files[".parquet"]).equals(pa.table(columns))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("sweep", ["quick", "paper stages.sampled_boundary.grid.samples=3e5"])
+def test_the_command_draws_without_loading_what_it_does_not_need(tmp_path, sweep):
+    script = f"""
+import sys
+from adamphase.cli.main import program
+sys.argv = "adamphase run {sweep} engine=inline".split()
+assert program() == 0
+from matplotlib.lines import Line2D
+print({{"pandas", "fontTools.varLib"}} & sys.modules.keys(), "alpha" in str(Line2D.set.__doc__))
+"""
+    assert python(script, cwd=tmp_path).stdout.endswith("set() False\n")
+    assert list(tmp_path.glob("runs/*/report/figures/*.pdf"))
 
 
 def test_the_reports_are_named_without_loading_matplotlib():

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from adamphase.cli.commands import COMMANDS
+from adamphase.cli.lean_imports import LeanImports
 from adamphase.errors import AdamphaseError
 from adamphase.version import __version__
 
@@ -21,6 +22,7 @@ def program() -> int:
     # numba and matplotlib make a great many lasting objects. Searching them for garbage, while
     # they load and again at exit, would take a sixth of a short command.
     gc.set_threshold(100_000)
+    sys.meta_path.insert(0, LeanImports())
     exit_code = main()
     gc.freeze()
     return exit_code

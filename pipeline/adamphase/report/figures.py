@@ -42,13 +42,15 @@ class Sheet(MatplotlibFigure):
 
 def render_figure(figure: Figure, formats: Sequence[str] = ("png", "pdf")) -> dict[str, bytes]:
     with mpl.rc_context(), warnings.catch_warnings():
-        mpl.rcdefaults()
-        mpl.rcParams.update(HOUSE_STYLE)
+        # `rcdefaults` would first read every style sheet.
+        defaults = {key: value for key, value in mpl.rcParamsDefault.items() if key != "backend"}
+        mpl.rcParams.update(defaults | HOUSE_STYLE)
         warnings.filterwarnings("ignore", "Glyph .* missing from")  # a name in another script
         sheet = _sheet(figure.layout)
         figure.draw(sheet.axes)
         # Measured once for all formats, where a layout engine would draw each of them twice.
         bounds = sheet.get_tightbbox().padded(0.06)
+        _pin_labels(sheet)
         images = {}
         for suffix in formats:
             # A PDF gets its text as outlines. Publishers refuse matplotlib's Type 3 fonts, and
@@ -127,6 +129,14 @@ def outer_labels(panels: Sequence[Axes]) -> None:
         if index + columns < len(panels):
             panel.tick_params(labelbottom=False)
             panel.set_xlabel("")
+
+
+def _pin_labels(sheet: Sheet) -> None:
+    """Keep the axes' labels where they were measured, or each format would measure all ticks."""
+    for panel in sheet.axes:
+        for axis in (panel.xaxis, panel.yaxis):
+            to_panel = axis.label.get_transform() - panel.transAxes
+            axis.set_label_coords(*to_panel.transform(axis.label.get_position()))
 
 
 def _keys(panels: Sequence[Axes], extra: Sequence[Artist] = ()) -> tuple[list[Artist], list[str]]:

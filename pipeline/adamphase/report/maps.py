@@ -121,7 +121,7 @@ class Canvas:
         if not scale.is_logarithmic or min(self.values.shape) < FINE:
             return
         # Lower levels crowd against the onset, where they break into fragments.
-        lowest = np.ceil(np.log10(np.quantile(scale.values, 0.02)))
+        lowest = np.floor(np.log10(np.quantile(scale.values, 0.02))) + 1
         decades = np.arange(lowest, np.log10(scale.values.max()))
         logarithms, taken = np.log10(self.values), [self._inches(self.border.line)]
         for decade in decades[::-1] if len(decades) <= _MOST_LEVELS else ():

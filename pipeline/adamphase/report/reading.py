@@ -6,10 +6,13 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from adamphase.arrays import Columns, Floats
 from adamphase.report.run_view import StageView
+from adamphase.store.arrow import from_list, to_stored
+from adamphase.store.columns import INTEGER
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,6 +24,7 @@ CROSSING_ENDS = {"lowest crossing": "lowest", "highest crossing": "highest"}
 """A `CodedTable` reads one column of lists, `crossings`, as these two results."""
 
 _BATCH_ROWS = 1 << 17
+_MOST_ROWS = 200_000
 
 
 def _batches(
@@ -35,31 +39,48 @@ def read_lists(stage: StageView) -> dict[str, list[Any]]:
     return cast(dict[str, list[Any]], pa.Table.from_batches(_batches(stage)).to_pydict())
 
 
-def read_frame(
+def read_rows(
     stage: StageView,
     columns: Sequence[str] | None = None,
     where: Mapping[str, Sequence[Any]] | None = None,
-    most_rows: int = 200_000,
-) -> "pd.DataFrame":
-    """The rows whose columns have one of the values in `where`, with null as NaN.
+    most_rows: int = _MOST_ROWS,
+) -> pa.Table:
+    """The rows whose columns have one of the values in `where`.
 
     If there are more than `most_rows`, every second, fourth, ... one is kept.
     """
     where = where or {}
     schema = pq.read_schema(stage.path)
     wanted = list(columns or schema.names)
-    kept, seen, stride = schema.empty_table().select(wanted), 0, 1
+    kept, seen, stride = pa.Table.from_batches([], schema).select(wanted), 0, 1
     for batch in _batches(stage, list(dict.fromkeys([*wanted, *where]))):
-        matches = np.ones(batch.num_rows, np.bool_)
-        for name, values in where.items():
-            matches &= np.isin(batch[name].to_numpy(zero_copy_only=False), values)
-        rows = np.flatnonzero(matches)
-        chosen = batch.select(wanted).take(rows[-seen % stride :: stride])
-        kept = pa.concat_tables([kept, pa.table(chosen)])
-        seen += rows.size
+        rows = pa.Table.from_batches([rows_with(batch, where).select(wanted)])
+        kept = pa.concat_tables([kept, _every(stride, rows[-seen % stride :])])
+        seen += rows.num_rows
         while math.ceil(seen / stride) > most_rows:
-            kept, stride = kept.take(np.arange(0, kept.num_rows, 2)), 2 * stride
-    return cast("pd.DataFrame", kept.to_pandas())
+            kept, stride = _every(2, kept), 2 * stride
+    return kept
+
+
+def read_frame(
+    stage: StageView,
+    columns: Sequence[str] | None = None,
+    where: Mapping[str, Sequence[Any]] | None = None,
+    most_rows: int = _MOST_ROWS,
+) -> "pd.DataFrame":
+    """The same as a DataFrame, with null as NaN."""
+    return cast("pd.DataFrame", read_rows(stage, columns, where, most_rows).to_pandas())
+
+
+def rows_with(batch: pa.RecordBatch, where: Mapping[str, Sequence[Any]]) -> pa.RecordBatch:
+    """Those whose columns have one of these values, of which None stands for null."""
+    for name, values in where.items():
+        batch = batch.filter(pc.is_in(batch[name], from_list(values).cast(batch[name].type)))
+    return batch
+
+
+def _every(stride: int, rows: pa.Table) -> pa.Table:
+    return rows.take(to_stored(np.arange(0, rows.num_rows, stride), INTEGER))
 
 
 class CodedTable:

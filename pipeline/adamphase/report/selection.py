@@ -9,13 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from adamphase.errors import InputError, unknown
 from adamphase.parameters import Scalar
 from adamphase.report.notation import BETAS
+from adamphase.report.reading import rows_with
 from adamphase.report.run_view import StageView
 
 _ROUNDING = 5e-4
@@ -37,10 +36,8 @@ def select(stage: StageView, values: Mapping[str, Sequence[Scalar]], path: Path)
     seen: dict[str, set[Scalar]] = {name: set() for name in stage.parameters}
     counts = Counter[str]()
     with pq.ParquetFile(stage.path) as file, pq.ParquetWriter(path, file.schema_arrow) as writer:
-        for batch in file.iter_batches():
-            for name in values:
-                allowed = pa.array([*values[name], None], batch[name].type)
-                batch = batch.filter(pc.is_in(batch[name], allowed))
+        for whole in file.iter_batches():
+            batch = rows_with(whole, {name: [*values[name], None] for name in values})
             for name in seen:
                 seen[name].update(batch[name].drop_null().unique().to_pylist())
             counts.update(

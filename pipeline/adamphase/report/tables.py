@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 from adamphase.report.latex import latex_text
 from adamphase.report.notation import MINUS
 from adamphase.report.page import Badge, Column, Table
+from adamphase.store.arrow import from_list
 
 _MISSING = "–"
 _LONGEST_LINE = 45
@@ -36,7 +37,10 @@ class TableText:
             column: [str(value) if isinstance(value, Badge) else value for value in values]
             for column, values in self.values.items()
         }
-        pq.write_table(pa.table(stored), folder / f"{name}.parquet")
+        pq.write_table(
+            pa.Table.from_arrays([*map(from_list, stored.values())], [*stored]),
+            folder / f"{name}.parquet",
+        )
         write_csv(stored, folder / f"{name}.csv")
         (folder / f"{name}.md").write_text(self._markdown(), encoding="utf-8")
         (folder / f"{name}.tex").write_text(self._latex(), encoding="utf-8")

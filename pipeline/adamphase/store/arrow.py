@@ -62,6 +62,15 @@ def to_table(values: NDArray[Any], column_type: ColumnType) -> pa.Array:
     return pa.ListArray.from_arrays(_flat(offsets), to_table(values[kept], column_type.base))
 
 
+def from_list(values: Sequence[Scalar | None]) -> pa.Array:
+    """Words, flags or numbers, of which None is null."""
+    if not (present := [value for value in values if value is not None]):
+        return pa.nulls(len(values))
+    is_text = isinstance(present[0], str)
+    array = _words(list(map(str, present))) if is_text else _flat(np.array(present))
+    return spread(array, np.array([value is not None for value in values]))
+
+
 def repeated(value: Scalar, length: int) -> pa.Array:
     if isinstance(value, str):
         return to_table(np.zeros(length, np.int8), Labels((value,)))

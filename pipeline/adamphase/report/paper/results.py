@@ -7,7 +7,7 @@ import numpy as np
 import yaml
 
 from adamphase.arrays import Columns, Floats
-from adamphase.report.reading import read_frame
+from adamphase.report.reading import read_rows
 from adamphase.report.run_view import PAPERS_PROBLEM, RunView
 from adamphase.resources import packaged
 from adamphase.store.manifest import OK
@@ -36,9 +36,11 @@ class Results:
         self._usual = self._printed["common"] | _PLAIN
         self._tables: dict[str, Columns] = {}
         for name, stage in run.stages.items():
-            frame = read_frame(stage, where={"status": [OK]})
-            frame = frame.astype(object).where(frame.notna(), None)
-            self._tables[name] = dict(zip(frame.columns, frame.to_numpy().T, strict=True))
+            columns = read_rows(stage, where={"status": [OK]}).to_pydict()  # no need to load pandas
+            self._tables[name] = {
+                column: np.fromiter(map(_with_arrays, values), object, len(values))
+                for column, values in columns.items()
+            }
 
     def printed(self, table: str) -> list[Row]:
         return [Row(self._usual | row) for row in self._printed[table]]
@@ -63,6 +65,10 @@ class Results:
 
     def beside(self, stage: str, cells: Iterable[Row]) -> list[Row]:
         return [self.row(stage, cell) for cell in cells]
+
+
+def _with_arrays(value: Any) -> Any:
+    return np.array(value, np.float64) if isinstance(value, list) else value
 
 
 def floats(rows: Iterable[Row], column: str) -> Floats:
