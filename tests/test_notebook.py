@@ -18,10 +18,9 @@ NOTEBOOK = Path(__file__).parents[1] / "examples/own_rule_and_law.ipynb"
 NASTY = "</pre><script>&"
 
 
-def executed(folder, monkeypatch):
+def executed(notebook, folder, monkeypatch):
     for name in ("IPYTHONDIR", "JUPYTER_RUNTIME_DIR"):
         monkeypatch.setenv(name, str(folder / name))
-    notebook = nbformat.read(NOTEBOOK, 4)
     kernel = AsyncKernelManager(ip="127.0.0.1")
     NotebookClient(notebook, kernel, timeout=PATIENCE).execute(cwd=str(folder), cleanup_kc=True)
     return notebook
@@ -29,7 +28,8 @@ def executed(folder, monkeypatch):
 
 @pytest.mark.slow
 def test_a_notebook_runs_its_own_rule_and_law_on_ray(tmp_path, monkeypatch):
-    cells = [cell for cell in executed(tmp_path, monkeypatch).cells if cell.cell_type == "code"]
+    notebook = executed(nbformat.read(NOTEBOOK, 4), tmp_path, monkeypatch)
+    cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
     outputs = [output for cell in cells for output in cell.outputs]
     assert [each.text for each in outputs if each.get("name") == "stderr"] == []
     pages = "".join(each.data["text/html"] for each in outputs if "data" in each)
@@ -41,6 +41,17 @@ def test_a_notebook_runs_its_own_rule_and_law_on_ray(tmp_path, monkeypatch):
     assert re.findall(r"<td>(\w+scends)</td>", pages) == ["ascends"] * 2 + ["descends"] * 2
     assert "The run is complete" in pages
     assert [each.output_type for each in outputs].count("display_data") == 1  # the progress bar
+
+
+@pytest.mark.slow
+def test_a_plot_is_shown_once_also_after_a_report(tmp_path, monkeypatch):
+    monkeypatch.delenv("MPLBACKEND", raising=False)
+    run = "adamphase.run({'task': 'drift', 'grid': {'C': [10, 100]}}, out='out', quiet=True)"
+    sources = [f"import adamphase; {run}", "adamphase.plot('out')", "ax = adamphase.plot('out')"]
+    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, sources)))
+    cells = executed(notebook, tmp_path, monkeypatch).cells
+    pictures = [sum("image/png" in each.get("data", ()) for each in c.outputs) for c in cells]
+    assert pictures == [0, 1, 1]
 
 
 def cells_of(result):

@@ -31,9 +31,9 @@ def test_a_map_of_thresholds(opening):
     text = opening("boundary", {"beta2": [0.9, 0.99, 0.999], "C": [2, 10, 100, 1000, 1e4]})
     assert text == (
         "This sweep computes the value of ε at which Adam turns between ascent and descent. "
-        "The gradients are small, but for rare spikes of the other sign and C times the size. "
+        "The gradients follow the spike law: a spike is C times as large as the others. "
         "Its 15 cells vary β₂ and C. "
-        "Adam ascends at some ε, that is, climbs the loss, in 9 of the 15 cells. "
+        "Adam ascends (climbs the loss) at some ε in 9 of the 15 cells. "
         "All of those have C ≥ 10. It ascends in every cell with C ≥ 1000. "
         "The values of ε* run from 0 to 21320. "
         "On the map, the colour gives ε*. The ascent lies below that value of ε. "
@@ -48,19 +48,19 @@ def test_a_map_of_thresholds(opening):
             "drift",
             {"values": [1, -300], "probabilities": [0.996, 0.004], "beta2": [0.9, 0.99, 0.9999]},
             ["in 2 of the 3 cells. Those are the cells with β₂ ≤ 0.99.", "tinted side"],
-            ["spikes"],
+            ["spike"],
         ),
         (
             "drift",
             {"optimizer": "adopt", "C": [10, 1e4]},
-            ["In no cell is it shown that the optimizer adopt ascends"],
+            ["The optimizer adopt ascends (climbs the loss) in none of the 2 cells"],
             ["Adam"],
         ),
         ("drift", {"clip": [0, 1.01, 100]}, ["vary clip"], ["clip ≤", "clip ≥"]),
         (
             "boundary",
             {"solve_for": "C", "beta2": [0.9, 0.99]},
-            ["at some C, that is, climbs the loss, in all 2 cells", "lies above that value of C"],
+            ["at some C in all 2 cells", "lies above that value of C"],
             [],
         ),
         ("boundary", {"solve_for": ["eps", "lam"], "C": [10, 1e4]}, ["of ε or λ"], ["climbs"]),
@@ -82,6 +82,7 @@ def test_nothing_is_claimed_for_cells_without_a_result(tmp_path):
     cells = unfinished(drift(grid(C=[10, 2e3, 1e4, 1e5])), [3])
     text = text_of(overview.page(run_view(stage_view(tmp_path, cells))))
     assert "in 2 of the 4 cells. All of those have 2000 ≤ C ≤ 10000." in text
+    assert "The question is open in 1 of the 4 cells." in text
     assert "every cell" not in text
 
 
@@ -93,7 +94,8 @@ def test_a_parameter_that_some_rows_lack_bounds_nothing(tmp_path):
 
 def test_an_undecided_search_does_not_count_as_ascent(tmp_path):
     text = text_of(overview.page(run_view(stage_view(tmp_path, located()))))
-    assert "in 7 of the 9 cells" in text
+    assert "is shown to ascend (climb the loss) at some C in 7 of the 9 cells" in text
+    assert "open in 1 of the 9" in text
 
 
 def test_each_of_several_stages_opens_with_its_own_sentences(tmp_path):

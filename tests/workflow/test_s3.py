@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 import pyarrow.parquet as pq
 import pytest
+from matplotlib.figure import Figure
 from pyarrow import fs
 
 import adamphase
@@ -41,6 +42,13 @@ def server():
 @pytest.fixture
 def out(tmp_path):
     return f"s3://sweeps/{tmp_path.name}"
+
+
+@pytest.mark.slow
+def test_a_run_in_a_bucket_is_plotted(out):
+    adamphase.run({"task": "drift", "grid": {"C": [10, 100]}, "report": "none"}, out=out)
+    ax = adamphase.plot(out, ax=Figure().add_subplot())
+    assert ax.lines[0].get_ydata().tolist() == adamphase.drift(C=[10, 100]).tolist()
 
 
 @pytest.mark.slow

@@ -6,7 +6,7 @@ from typing import Any
 from adamphase.problems.gradients import CLIP
 from adamphase.problems.named_laws import SPIKE
 from adamphase.report.auto.choices import Picture
-from adamphase.report.auto.survey import Range, Survey
+from adamphase.report.auto.survey import Ascent, Range, Survey
 from adamphase.report.notation import in_list, parameter_value, symbol, unbroken
 from adamphase.report.quantities import Plotted
 from adamphase.report.reading import ABSENT, CodedTable
@@ -48,7 +48,7 @@ def _what(table: CodedTable) -> Iterator[str]:
     yield f"This sweep {deed}."
     laws = stage.parameters.get("law", ())
     if list(laws) == [SPIKE]:
-        yield "The gradients are small, but for rare spikes of the other sign and C times the size."
+        yield "The gradients follow the spike law: a spike is C times as large as the others."
     elif laws:
         yield f"The gradients follow the law{'s' * (len(laws) > 1)} {_values(laws, 'and')}."
     if table.varying:
@@ -61,20 +61,25 @@ def _where(table: CodedTable, found: Survey) -> Iterator[str]:
         return
     within = " in the range searched" if stage.task == "locate" else ""
     when = f" at some {symbol(ascent.unknown)}{within}" if ascent.unknown else ""
-    claim = f"ascends{when}, that is, climbs the loss,"
-    if not ascent.count:
-        yield f"In no cell is it shown that {_who(stage)} {claim[:-1]}."
-        return
-    who = _who(stage)
-    share = "all" if ascent.count == stage.rows else f"{ascent.count:,} of the"
-    yield f"{who[0].upper()}{who[1:]} {claim} in {share} {stage.rows:,} cells."
+    who, cells = _who(stage), f"{stage.rows:,} cells"
+    share = {0: "none of the", stage.rows: "all"}.get(ascent.count, f"{ascent.count:,} of the")
+    verb = "is shown to ascend (climb the loss)" if ascent.open else "ascends (climbs the loss)"
+    yield f"{who[0].upper()}{who[1:]} {verb}{when} in {share} {cells}."
+    if 0 < ascent.count < stage.rows:
+        yield from _conditions(table, ascent)
+    if ascent.open:
+        yield f"The question is open in {ascent.open:,} of the {cells}."
+
+
+def _conditions(table: CodedTable, ascent: Ascent) -> Iterator[str]:
+    """What all ascending cells have, and what is enough for a cell to ascend."""
     bounds, enough = [], []
-    for name in table.varying if ascent.count < stage.rows else ():
+    for name in table.varying:
         inside, outside = ascent.inside[name], ascent.outside[name]
         # A clip of 0 is none, which no inequality describes.
         if ABSENT in inside | outside or (name == CLIP.name and 0 in inside | outside):
             continue
-        values: Sequence[Any] = stage.parameters[name]
+        values: Sequence[Any] = table.stage.parameters[name]
         if name in table.words:
             some, others = ({table.decode(name, code) for code in s} for s in (inside, outside))
             bounds += _among(name, [value for value in values if value in some], values)
@@ -107,6 +112,8 @@ def _how(found: Survey, picture: Picture) -> Iterator[str]:
     quantity, is_map = picture.quantity, len(picture.along) == 2
     if is_map and quantity.ascent:
         yield "On the map, red means ascent and blue descent, and a deeper colour a larger size."
+    elif not found.ranges[quantity.column].count and not quantity.end:
+        yield f"No cell has a value of {quantity.label}, and the picture shows why."
     elif is_map:
         yield f"On the map, the colour gives {quantity.label}."
     elif quantity.ascent:

@@ -39,6 +39,8 @@ class Ascent:
     def __init__(self, table: CodedTable, judge: Plotted | None) -> None:
         """Without a quantity to judge by, the table's verdicts tell."""
         self._table, self._judge, self.count = table, judge, 0
+        self.open = 0
+        """The cells that are undecided, or have no result."""
         self.unknown = judge.solves_for if judge else None
         """For a boundary, the parameter at some value of which these cells ascend."""
         self.inside = {name: set[float]() for name in table.varying}
@@ -57,7 +59,12 @@ class Ascent:
 
     def add(self, batch: Columns) -> None:
         cells = Slice({}, batch, self._table.words)
-        ascends = self._judge.sides(cells) > 0 if self._judge else cells.says("verdict", "ascends")
+        if self._judge:
+            sides = self._judge.sides(cells)
+            ascends, descends = sides > 0, sides < 0
+        else:
+            ascends, descends = (cells.says("verdict", word) for word in ("ascends", "descends"))
+        self.open += int(np.count_nonzero(~ascends & ~descends))
         self.count += int(np.count_nonzero(ascends))
         for codes, rows in ((self.inside, ascends), (self.outside, ~ascends)):
             for name in codes if rows.any() else ():
