@@ -30,8 +30,8 @@ class Step(NamedTuple):
 class Rule:
     """An optimizer's update for one coordinate. Each step is x <- x - lr u.
 
-    Put it in a module, and give `optimizer="module:attribute"`. Most rules need only the first
-    three fields. Those from `stationary` on, but for `decays_x`, serve the packaged rules.
+    Give it as `optimizer`, or name it as "module:attribute". Most rules need only the first three
+    fields. Those from `stationary` on, but for `decays_x`, serve the packaged rules.
     """
 
     update: Callable[[float, Values, Values, Step], tuple[Any, Values]]

@@ -23,7 +23,7 @@ MOST_COORDINATES = 256
 
 @dataclass(frozen=True)
 class FiniteSum:
-    """A loss f_0 + ... + f_(n-1) for the task `finite_sum`. Name it as `module:attribute`."""
+    """A loss f_0 + ... + f_(n-1), to give as the `problem` of the task `finite_sum`."""
 
     gradient: Callable[[Point, float, Point], Point]
     """`gradient(x, j, parameters)`: the gradient of f_j, as a tuple like x. numba compiles it."""

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from adamphase.arrays import Floats
 from adamphase.errors import InputError
 from adamphase.optimizers.presets import preset
+from adamphase.optimizers.rule import Rule
 from adamphase.parameters import PROJECT, SCHEDULE, Number
 from adamphase.problems.source import given_gradients
 from adamphase.trajectories.lanes import Lanes
@@ -26,7 +27,7 @@ class Replay:
     def __init__(
         self,
         columns: int,
-        optimizer: str = "adam",
+        optimizer: str | Rule = "adam",
         *,
         schedule: str = SCHEDULE.default,
         project: bool = False,
@@ -68,7 +69,7 @@ class Replay:
 
 def replay(
     gradients: ArrayLike,
-    optimizer: str = "adam",
+    optimizer: str | Rule = "adam",
     *,
     schedule: str = SCHEDULE.default,
     project: bool = False,
@@ -78,7 +79,7 @@ def replay(
 
     Args:
         gradients: An array of the shape (steps,) or (steps, n). Columns are separate runs.
-        optimizer: A preset, or your own `Rule` as "module:attribute".
+        optimizer: A preset, or your own `Rule`, as the object or as "module:attribute".
         schedule: "constant", or "sqrt" to step by lr/sqrt(t).
         project: Keep x in [-1, 1].
         **hyperparameters: lr, beta1, beta2, eps and so on, with the optimizer's own defaults.

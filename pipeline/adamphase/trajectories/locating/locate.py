@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from adamphase.arrays import Columns
 from adamphase.optimizers.checks import check_rule
 from adamphase.optimizers.presets import preset
+from adamphase.optimizers.rule import Rule
 from adamphase.parameters import SEED, checked_cells, flattened
 from adamphase.problems.named_laws import named_law
 from adamphase.trajectories.evidence.intervals import RISK
@@ -27,7 +28,7 @@ from adamphase.trajectories.locating.search import Search, order_columns
 
 def locate(
     *,
-    optimizer: str = "adam",
+    optimizer: str | Rule = "adam",
     solve_for: str = SOLVE_FOR.default,
     within: tuple[float, float] | None = None,
     tolerance: float = TOLERANCE.default,
@@ -43,7 +44,7 @@ def locate(
     """Where any optimizer turns between ascent and descent, found by simulation.
 
     Args:
-        optimizer: A preset, or your own `Rule` as "module:attribute".
+        optimizer: A preset, or your own `Rule`, as the object or as "module:attribute".
         solve_for: Any parameter of the optimizer or of the gradients. Leave that one out.
         within: The lowest and highest value to try. For C, 2 to 1e4 unless given.
         tolerance: The interval's relative half-width; for a beta, relative to 1 - beta.
