@@ -212,7 +212,7 @@ def test_a_round_that_stores_nothing_ends_the_run(probe, monkeypatch):
 
 @pytest.mark.slow
 def test_workers_that_race_on_an_empty_or_damaged_kernel_cache_agree(tmp_path):
-    grid = {"beta2": [0.9, 0.99], "C": [1e2, 1e3]}
+    grid = {"beta2": [0.9, 0.99], "C": {"log": [1e2, 1e3], "num": 60}}
     engine = {"address": "local", "shard_seconds": 1e-6}
     sweep = write_sweep(tmp_path / "s.yaml", "boundary", grid, engine=engine)
     env = environment(NUMBA_CACHE_DIR=tmp_path / "cache")

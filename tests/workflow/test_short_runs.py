@@ -10,6 +10,7 @@ import pytest
 from numba.core.compiler_lock import global_compiler_lock
 
 import adamphase
+from adamphase.jit import waiting
 from adamphase.sweeps.engines.driver_first import seconds_waiting
 from adamphase.sweeps.engines.engine import InlineEngine, Tally
 from adamphase.sweeps.tasks.drift import DriftTask
@@ -115,7 +116,7 @@ def test_compiling_does_not_count_as_pace(sweep, ray, monkeypatch):
     monkeypatch.setattr(time, "perf_counter", lambda: clock() + skipped[0])
 
     def compile_for_an_hour():
-        with global_compiler_lock:
+        with waiting.clock().running():
             skipped[0] += 3600
 
     change_drift(monkeypatch, 0.06, compile_for_an_hour)

@@ -95,7 +95,7 @@ class Kernel:
         if self._dispatcher is None and self._is_small(arguments):
             start = time.perf_counter()
             try:
-                with waiting.counted():
+                with waiting.clock().running():
                     return interpreter.run(self._function, arguments)
             except interpreter.Refusal:
                 pass
@@ -107,7 +107,7 @@ class Kernel:
     def dispatcher(self) -> Any:
         """numba's object, which compiles or loads the kernel at its first call."""
         if self._dispatcher is None:
-            with waiting.counted():
+            with waiting.clock().running():
                 from adamphase.jit.compiler import dispatcher
 
                 self._dispatcher = dispatcher(self._function, self._name, self._what, _declare_all)

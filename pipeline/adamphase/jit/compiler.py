@@ -1,7 +1,9 @@
 """What is asked of numba. Where that is private and a release changes it, kernels still run."""
 
+import atexit
 import contextlib
 import functools
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -25,12 +27,29 @@ def dispatcher(
         cache.stand_in_for(made)
 
     def compile_once(signature: Any) -> Any:
-        with waiting.counted(), cache.turn(signature):
+        with waiting.clock().running(), cache.turn(signature):
             declare_all()
             return compile_signature(signature)
 
     made.compile = compile_once
     return made
+
+
+def stop_compiling_in(thread: threading.Thread) -> None:
+    """End the thread at the compiler's next step, since an exit while LLVM is at work crashes."""
+    from numba.core import event
+    from numba.core.compiler_lock import global_compiler_lock
+
+    class Stop(event.Listener):  # type: ignore[misc]
+        def on_start(self, _: Any) -> None:
+            if threading.current_thread() is thread:
+                raise SystemExit
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    event.register("numba:compiler_lock", Stop())
+    atexit.register(global_compiler_lock.acquire)
 
 
 def declare(

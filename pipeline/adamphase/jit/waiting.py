@@ -8,32 +8,48 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 log = logging.getLogger("adamphase.jit")
-"""Gets one INFO record before each compilation."""
+"""Gets an INFO record as the wait for a kernel begins."""
+
+_SILENT_SECONDS = 20
+"""A run hears of one compilation from several sides, and again as long as it lasts."""
+
+_silent_until: dict[str, float] = {}
+_own = threading.local()
 
 
-class _Clock(threading.local):
-    seconds = 0.0
+class Clock:
+    """How long one thread has compiled, loaded or interpreted kernels. Any thread may read it."""
+
+    def __init__(self) -> None:
+        self._state: tuple[float, float | None] = (0.0, None)
+
+    @property
+    def seconds(self) -> float:
+        earlier, since = self._state
+        return earlier + (0.0 if since is None else time.perf_counter() - since)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        self._state = self.seconds, time.perf_counter()
+        try:
+            yield
+        finally:
+            self._state = self.seconds, None
 
 
-_clock = _Clock()
-
-
-def seconds() -> float:
-    """How long this thread has compiled, loaded or interpreted kernels, in all."""
-    return _clock.seconds
-
-
-@contextmanager
-def counted() -> Iterator[None]:
-    before, start = _clock.seconds, time.perf_counter()
-    try:
-        yield
-    finally:
-        _clock.seconds = before + time.perf_counter() - start
+def clock() -> Clock:
+    """This thread's."""
+    if not hasattr(_own, "clock"):
+        _own.clock = Clock()
+    own: Clock = _own.clock
+    return own
 
 
 def announce(what: str) -> None:
     """Tell the log or, if that is off, a person at a terminal or a notebook."""
+    if time.monotonic() < _silent_until.get(what, 0.0):
+        return
+    _silent_until[what] = time.monotonic() + _SILENT_SECONDS
     message = f"Compiling {what} for this machine; later runs reuse it."
     if log.isEnabledFor(logging.INFO):
         log.info(message)

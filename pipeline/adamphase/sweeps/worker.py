@@ -8,11 +8,14 @@ import numpy as np
 
 from adamphase.arrays import Columns
 from adamphase.errors import AdamphaseError
+from adamphase.jit import interpreter, waiting
 from adamphase.store.shards import Shard
 from adamphase.sweeps.batch import Batch
 from adamphase.sweeps.grid import Product
 from adamphase.sweeps.task import Records, Task, concatenate, take
 from adamphase.sweeps.task_checks import WrongRecords, checked_records
+
+_FEW_CELLS = 100
 
 _warm_folders: set[str] = set()
 
@@ -23,18 +26,25 @@ class Outcome:
     """What the driver must store: nothing if every cell failed or the worker has stored it."""
     seconds: float
     is_warm: bool
-    """Whether the time is free of loading or compiling this task's kernels."""
+    """Whether the time is free of imports, and of loading, compiling or interpreting kernels."""
     failures: dict[int, str] = field(default_factory=dict)
     records: Records | None = None
     """Of a batch that is followed, with the indices of their cells."""
 
 
+def is_small(product: Product) -> bool:
+    """Whether its kernels may be interpreted. A batch, which may be tiny, cannot tell."""
+    return product.size <= _FEW_CELLS
+
+
 def compute_batch(product: Product, batch: Batch) -> Outcome:
-    start = time.perf_counter()
+    start, waited = time.perf_counter(), waiting.clock().seconds
     indices, shard_format = batch.indices, product.shard_format
     cells = product.cells(indices)
     pieces, computed, failures = [], [], {}
-    for rows, result in _attempts(product.task, cells, batch.parts, slice(0, len(indices))):
+    with interpreter.allowed(is_small(product)):
+        attempts = list(_attempts(product.task, cells, batch.parts, slice(0, len(indices))))
+    for rows, result in attempts:
         if isinstance(result, str):
             failures.update(dict.fromkeys(indices[rows].tolist(), result))
         else:
@@ -49,7 +59,7 @@ def compute_batch(product: Product, batch: Batch) -> Outcome:
         if batch.is_followed:
             own = {name: column for name, column in columns.items() if name not in cells}
             records = Records(np.concatenate(computed), own)
-    is_warm = shard_format.folder in _warm_folders
+    is_warm = shard_format.folder in _warm_folders and waiting.clock().seconds == waited
     _warm_folders.add(shard_format.folder)
     return Outcome(shard, time.perf_counter() - start, is_warm, failures, records)
 

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from numba.core import event
 
+from adamphase.jit import waiting
 from adamphase.sweeps.backlog import Backlog
 from adamphase.sweeps.batch import Batch
+from adamphase.sweeps.grid import Product
 from adamphase.sweeps.task import row_count, take
-from adamphase.sweeps.worker import compute_batch
+from adamphase.sweeps.worker import Outcome, compute_batch
 
 _SAMPLE_SECONDS = 3.0
 """About how long to compute in all."""
@@ -57,14 +59,11 @@ def take_probes(backlogs: list[Backlog]) -> list[Probe]:
 
 def _probe(backlog: Backlog, parcel: Batch, sample: Batch) -> Probe:
     product = backlog.ledger.product
-    compiling: list[float] = []
-    with event.install_timer("numba:compiler_lock", compiling.append):
-        outcome = compute_batch(product, sample)
-    seconds, loading = outcome.seconds - sum(compiling), min(sum(compiling), IMPORT_SECONDS)
+    outcome, seconds = _timed(product, sample)
+    loading = min(outcome.seconds - seconds, IMPORT_SECONDS)
     if not outcome.is_warm and seconds < _SHORT_PROBE_SECONDS:  # imports would swamp it
-        outcome = compute_batch(product, sample)
-        loading += max(0.0, seconds - outcome.seconds)
-        seconds = outcome.seconds
+        first, (outcome, seconds) = seconds, _timed(product, sample)
+        loading += max(0.0, first - seconds)
     pace = seconds / sample.seconds if sample.seconds else 1.0
     if outcome.shard is None:
         return Probe(backlog, parcel, pace, 0.0, 0, loading)
@@ -74,6 +73,15 @@ def _probe(backlog: Backlog, parcel: Batch, sample: Batch) -> Probe:
     count = row_count(records)
     record_bytes = (len(outcome.shard.content) - least) / (count - 1) if count > 1 else plain
     return Probe(backlog, parcel, pace, record_bytes, least, loading)
+
+
+def _timed(product: Product, sample: Batch) -> tuple[Outcome, float]:
+    """The seconds are without the wait for machine code: ours, or a user's own from numba."""
+    compiling: list[float] = []
+    before = waiting.clock().seconds
+    with event.install_timer("numba:compiler_lock", compiling.append):
+        outcome = compute_batch(product, sample)
+    return outcome, outcome.seconds - max(sum(compiling), waiting.clock().seconds - before)
 
 
 def most_alike(probes: list[Probe], backlog: Backlog) -> list[Probe]:

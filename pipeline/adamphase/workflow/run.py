@@ -1,6 +1,5 @@
 """Running a sweep: compute what is missing, then merge and report."""
 
-import logging
 import time
 import uuid
 from collections.abc import Iterator, Sequence
@@ -17,12 +16,14 @@ from adamphase.store.provenance import provenance
 from adamphase.store.shards import checksum
 from adamphase.store.store import CONFIG, HISTORY, Out, Store
 from adamphase.sweeps.backlog import Backlog
+from adamphase.sweeps.compiling_ahead import CompilingAhead
 from adamphase.sweeps.config import Sweep, compose_config, config_of_sweep
 from adamphase.sweeps.engines.driver_first import DriverFirstEngine
 from adamphase.sweeps.engines.engine import Engine, InlineEngine, Tally
+from adamphase.sweeps.engines.private_ray import usable_cores
 from adamphase.sweeps.engines.ray_session import cluster_address, import_ray, ray_session
 from adamphase.sweeps.scheduler import Limits, Scheduler
-from adamphase.sweeps.schema import SweepConfig, parse_duration
+from adamphase.sweeps.schema import EngineConfig, SweepConfig, parse_duration
 from adamphase.workflow.measured_costs import ray_cost_name, ray_seconds, remember_cost
 from adamphase.workflow.outline import print_outline
 from adamphase.workflow.progress import Clock, display
@@ -144,6 +145,7 @@ def _compute(
     def on_tick(tally: Tally) -> None:
         nonlocal saved_failures, saved_at
         lease.check()
+        ahead.look()
         progress = clock.read(tally)
         lease.progress = {"progress": vars(progress)}
         if show:
@@ -155,11 +157,16 @@ def _compute(
             saved_failures, saved_at = failures, time.monotonic()
 
     with (
+        closing(CompilingAhead(backlogs, _spare_cores(state.config.engine))) as ahead,
         _engine(state, lease, limits) as engine,
         nullcontext() if quiet else display(str(state.config.name)) as show,
     ):
         Scheduler(engine, state.store.location, limits, on_tick).run(backlogs)
     state.save_failures()
+
+
+def _spare_cores(config: EngineConfig) -> int:
+    return 0 if config.kind == "inline" else usable_cores(config.workers) - 1
 
 
 @contextmanager
@@ -183,13 +190,10 @@ def _ray_engine(state: SweepState, lease: Lease) -> Iterator[Engine]:
     config, location = state.config.engine, state.store.location
     start = time.perf_counter()
     import_ray()
-    from adamphase.jit import cache as jit
     from adamphase.store.bucket import Bucket
     from adamphase.sweeps.engines.ray_engine import ClusterEngine, RayEngine
     from adamphase.sweeps.engines.remote import Destination
 
-    if not jit.cache_folder().exists():  # the workers compile, and cannot say so
-        logging.getLogger("adamphase.jit").info("Compiling on the workers")
     address = cluster_address(config.address)
     destination = Destination(location.place, lease.id) if isinstance(location, Bucket) else None
     with ExitStack() as stack:

@@ -1,15 +1,11 @@
 """An engine that computes in the driver while the work looks shorter than Ray's start-up."""
 
-import atexit
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Any
 
-from numba.core import event
-from numba.core.compiler_lock import global_compiler_lock
-
+from adamphase.jit import waiting
 from adamphase.sweeps.batch import Batch
 from adamphase.sweeps.engines.engine import Engine, Tally
 from adamphase.sweeps.grid import Product
@@ -32,42 +28,32 @@ def seconds_waiting(tally: Tally, spent: float) -> float:
     return max(pace * tally.waiting, again * spent)
 
 
-class _Computation(event.Listener):  # type: ignore[misc]
+class _Computation:
     """One batch in a thread. A kernel cannot be interrupted, so the main thread stays free."""
 
     def __init__(self, product: Product, batch: Batch) -> None:
         self.future: Future[Outcome] = Future()
-        self._is_abandoned = False
-        self._earlier, self._since, self._pauses = 0.0, time.perf_counter(), 0
+        self._start, self._waiting = time.perf_counter(), waiting.Clock()
+        self._end: float | None = None
         self._thread = threading.Thread(target=self._compute, args=(product, batch), daemon=True)
         self._thread.start()
 
     @property
     def seconds(self) -> float:
-        """So far, without the time in which numba compiled or loaded a kernel."""
-        return self._earlier + (0.0 if self._pauses else time.perf_counter() - self._since)
+        """So far, without the time in which it had no machine code."""
+        return (self._end or time.perf_counter()) - self._start - self._waiting.seconds
 
     def abandon(self) -> None:
-        """Stop it at the compiler's next step, since an exit while LLVM is at work crashes."""
         if not self.future.done():
-            self._is_abandoned = True
-            atexit.register(global_compiler_lock.acquire)
+            from adamphase.jit.compiler import stop_compiling_in
 
-    def on_start(self, _: Any) -> None:
-        if threading.current_thread() is self._thread:
-            if self._is_abandoned:
-                raise SystemExit
-            self._earlier, self._pauses = self.seconds, self._pauses + 1
-
-    def on_end(self, _: Any) -> None:
-        if threading.current_thread() is self._thread:
-            self._since, self._pauses = time.perf_counter(), self._pauses - 1
+            stop_compiling_in(self._thread)
 
     def _compute(self, product: Product, batch: Batch) -> None:
+        self._waiting = waiting.clock()
         try:
-            with event.install_listener("numba:compiler_lock", self):
-                outcome = compute_batch(product, batch)
-            self._earlier, self._pauses = self.seconds, 1
+            outcome = compute_batch(product, batch)
+            self._end = time.perf_counter()
             self.future.set_result(outcome)
         except BaseException as error:
             self.future.set_exception(error)

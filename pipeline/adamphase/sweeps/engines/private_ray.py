@@ -47,13 +47,17 @@ def private_ray() -> Iterator[None]:
         yield
 
 
+def usable_cores(wanted: int | None) -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(filter(None, (wanted, cores)), default=1)
+
+
 def local_workers(wanted: int | None) -> int:
     """The workers of a private Ray: at most the cores that this process may use."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    limits = [wanted, cores]
+    cores = usable_cores(wanted)
     with suppress(ImportError, AttributeError, TypeError):  # Ray knows a container's quota
-        limits.append(max(1, int(resolve_name("ray._private.utils:get_num_cpus")())))
-    return min(filter(None, limits), default=1)
+        cores = min(cores, max(1, int(resolve_name("ray._private.utils:get_num_cpus")())))
+    return cores
 
 
 def loopback_only() -> Any:
