@@ -1,6 +1,7 @@
 """The automatic report on tables from one cell to ten million, with made-up results."""
 
 import tempfile
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -11,6 +12,8 @@ import pyarrow.parquet as pq
 from adamphase.report.run_view import RunView, StageView
 from adamphase.report.write import write_report
 from adamphase.sweeps.quantity import Quantity
+from adamphase.sweeps.schema import SweepConfig
+from adamphase.sweeps.stages import build_stages
 from harness import Timing, best_seconds
 
 # The numbers of values of beta1, delta, beta2 and C, and the panels that they get.
@@ -30,7 +33,9 @@ def boundary_run(folder, shape):
         "delta": np.logspace(-1, 0, shape[1]),
         "beta2": 1 - np.logspace(-1, -5, shape[2]),
         "C": np.logspace(1, 7, shape[3]),
+        "lam": np.ones(1),
     }
+    shape = (*shape, 1)
     path, rows = folder / "boundary.parquet", int(np.prod(shape))
     schema = pa.schema(dict.fromkeys([*axes, "eps_star"], pa.float64()) | {"status": pa.string()})
     with pq.ParquetWriter(path, schema, use_dictionary=[*axes, "status"]) as writer:
@@ -42,9 +47,11 @@ def boundary_run(folder, shape):
             writer.write_table(pa.table(cells | {"status": pa.repeat("ok", len(gap))}))
     parameters = {name: values.tolist() for name, values in axes.items()}
     declared = {Quantity("eps_star", solves_for="eps"): [{"solve_for": "eps"}]}
+    (products,) = (s.products for s in build_stages(SweepConfig(task="boundary", grid=parameters)))
     stage = StageView(
         "boundary", "boundary", path, path.name, rows, {"ok": rows}, parameters, (), declared
     )
+    stage = replace(stage, products=products)
     return RunView("benchmark", "auto", {stage.name: stage}, "", {})
 
 

@@ -96,6 +96,14 @@ COMMANDS = {
         target="OUT",
         composes=True,
     ),
+    "cell": Command(
+        "Compute one cell of any task, and print its row of the table.",
+        "TASK is a kind of sweep, such as sample, or module:Class. Each of its parameters takes\n"
+        "one value. It also takes seed= and module_folder=, as `run` does, and stores nothing.",
+        ("cell drift C=1e3", "cell sample C=20 beta2=0.9 samples=1e4 seed=7"),
+        target="TASK",
+        has_json=True,
+    ),
     "drift": Command(
         "Compute Adam's stationary drift, and say whether Adam ascends.",
         _EXACT_HELP,

@@ -49,6 +49,10 @@ class ColourScale:
             values = values + np.sign(values) * 1e-9 * np.abs(self.values).max(initial=0)
         return self.colours.to_rgba(np.ma.masked_invalid(values))
 
+    def of_side(self, side: int) -> tuple[float, float, float, float]:
+        """In a legend, the colour of ascent (1) or descent (-1)."""
+        return self.colours.cmap(0.5 + 0.3 * side * self.quantity.ascent)
+
     def add_bar(self, panels: Sequence[Axes]) -> None:
         if not self.values.size:
             return

@@ -69,7 +69,7 @@ def draw_curves(panels: Sequence[Axes], groups: Mapping[str, Mapping[str, Series
     for panel, (title, curves) in zip(panels, groups.items(), strict=True):
         fitting_scale(panel.xaxis, name, points)
         mark_off(panel.xaxis, max((p.off[name] for p, _ in series if p.off), default=None))
-        _value_scale(panel.yaxis, series, quantity)
+        value_scale(panel.yaxis, series, quantity)
         panel.set(xlabel=symbol(name), ylabel=quantity.label, **({"title": title} if title else {}))
         for row, (label, curve) in enumerate(curves.items()):
             index = earlier + labels.index(label)
@@ -92,7 +92,7 @@ def draw_dots(panels: Sequence[Axes], labels: Sequence[str], dots: Series) -> No
     """A labelled row for each cell."""
     (panel,), (cells, quantity) = panels, dots
     rows, values = np.arange(len(labels), dtype=np.float64), quantity.values(cells)
-    _value_scale(panel.xaxis, [dots], quantity)
+    value_scale(panel.xaxis, [dots], quantity)
     if quantity.interval:
         panel.plot(*_bars(rows, *quantity.ends(cells))[::-1], "|-", color=style.BLUE, linewidth=1)
     panel.plot(values, rows, "o", color=style.BLUE)
@@ -155,7 +155,7 @@ def _blank_marker(reason: str, reasons: list[str]) -> str:
     return _BLANK_MARKERS.get(reason) or "1234"[reasons.index(reason) % 4]
 
 
-def _value_scale(axis: Axis, series: Sequence[Series], quantity: Plotted) -> None:
+def value_scale(axis: Axis, series: Sequence[Series], quantity: Plotted) -> None:
     values = np.concatenate([of.values(part) for part, of in series])
     if np.isnan(values).all():
         ends = [end[end != 0] for part, of in series if of.interval for end in of.ends(part)]

@@ -1,6 +1,6 @@
 """Phase diagrams: a quantity in colour over two parameters, with the boundary drawn."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import cycle
 from typing import Any, TypeAlias
 
@@ -45,8 +45,7 @@ def draw_maps(
     parts = list(planes.values())
     scale = ColourScale(np.concatenate([quantity.values(p).ravel() for p in parts]), quantity)
     reasons = dict.fromkeys(reason for part in parts for reason in quantity.blanks(part))
-    fills = dict(zip(reasons, cycle(_BLANK_COLOURS)))
-    fills |= {NEVER_ASCENDS: style.PALE, NO_ASCENT: style.PALE, UNDECIDED: "#b4b8c1"}
+    fills = blank_colours(reasons)
     grid = {
         name: np.unique(np.concatenate([p.axes[name] for p in parts])) for name in parts[0].axes
     }
@@ -62,6 +61,12 @@ def draw_maps(
     scale.add_bar(panels)
     notes = [key for panel in panels for key in annotate(panel)] if annotate else []
     add_legend(panels, 4 if len(panels) == 1 else 5, [*keys, *notes])
+
+
+def blank_colours(reasons: Iterable[str]) -> dict[str, str]:
+    """The colour for each reason why a cell has no value."""
+    usual = {NEVER_ASCENDS: style.PALE, NO_ASCENT: style.PALE, UNDECIDED: "#b4b8c1"}
+    return dict(zip(reasons, cycle(_BLANK_COLOURS))) | usual
 
 
 def _frame(panel: Axes, title: str, grid: Mapping[str, Floats], off: Mapping[str, float]) -> None:
@@ -101,8 +106,7 @@ class Canvas:
             blanks = blanks | ({UNDECIDED: undecided} if undecided.any() else {})
             for name, side in (("ascends", 1), ("descends", -1)):
                 if (self.border.sides == side).any():
-                    shade = scale.colours.cmap(0.5 + 0.3 * side * self.quantity.ascent)
-                    keys.append(swatch(name, facecolor=shade))
+                    keys.append(swatch(name, facecolor=scale.of_side(side)))
         for reason, cells in blanks.items():
             image[cells] = to_rgba(fills[reason])
             keys.append(swatch(reason, facecolor=fills[reason]))

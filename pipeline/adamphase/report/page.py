@@ -52,6 +52,10 @@ class Notice(Paragraph):
     """A paragraph that the reader must not miss."""
 
 
+class Invitation(Paragraph):
+    """A paragraph whose link stands out as a button."""
+
+
 @dataclass(frozen=True)
 class Listing:
     """Preformatted text, folded away under its title."""

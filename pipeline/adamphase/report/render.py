@@ -10,6 +10,8 @@ from adamphase.report.page import Figure, Page, Table
 from adamphase.report.tables import TableText
 from adamphase.store.store import file_stem
 
+TEMPLATES = Path(__file__).with_name("templates")
+
 _PIXELS_PER_INCH = 112
 
 
@@ -21,8 +23,12 @@ def write_page(page: Page, folder: Path) -> None:
 
 def page_html(page: Page, folder: Path | None = None) -> str:
     """The page's HTML. Without a folder, no file is written or linked."""
+    return template("page.html").render(page=page, files=_Files(folder))
+
+
+def template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        loader=jinja2.FileSystemLoader(TEMPLATES),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -30,7 +36,7 @@ def page_html(page: Page, folder: Path | None = None) -> str:
     )
     environment.filters["kind"] = lambda part: type(part).__name__
     environment.filters["file_stem"] = file_stem
-    return environment.get_template("page.html").render(page=page, files=_Files(folder))
+    return environment.get_template(name)
 
 
 @dataclass(frozen=True)

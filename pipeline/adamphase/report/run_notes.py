@@ -11,6 +11,7 @@ from adamphase.report.page import (
     Badge,
     Block,
     Inline,
+    Invitation,
     Link,
     Listing,
     Notice,
@@ -24,6 +25,8 @@ from adamphase.report.tables import write_csv
 from adamphase.store.manifest import FAILED, PENDING
 from adamphase.store.store import file_stem
 
+EXPLORER = "explorer.html"
+
 _MOST_CSV_ROWS = 10_000
 
 
@@ -35,7 +38,12 @@ def export_small_tables(run: RunView, folder: Path) -> None:
 
 
 def with_run_notes(page: Page, run: RunView) -> Page:
-    lead = [*_partial_notice(run), *page.lead]
+    offer = " Choose any slice, read each cell's exact values, and get the command for it."
+    lead = [
+        *_partial_notice(run),
+        *page.lead,
+        Invitation(Link("Open the explorer", EXPLORER), offer),
+    ]
     notes: list[Block] = [
         *map(_data_links, run.stages.values()),
         Listing("Config", run.config_text),
@@ -46,14 +54,20 @@ def with_run_notes(page: Page, run: RunView) -> Page:
     )
 
 
-def _partial_notice(run: RunView) -> list[Notice]:
+def missing_cells(run: RunView) -> str:
+    """What a partial run lacks. Empty for a complete one."""
     counts = sum((Counter(stage.status_counts) for stage in run.stages.values()), Counter[str]())
     missing = " and ".join(f"{counts[word]:,} {word}" for word in (PENDING, FAILED) if counts[word])
     text = (
-        f" Cells without a result: {missing}, of {counts.total():,}. "
+        f"Cells without a result: {missing}, of {counts.total():,}. "
         "This page shows the rest. Repeat the run's command to complete it."
     )
-    return [Notice(Badge("partial run", "warning"), text)] if missing else []
+    return text if missing else ""
+
+
+def _partial_notice(run: RunView) -> list[Notice]:
+    text = missing_cells(run)
+    return [Notice(Badge("partial run", "warning"), " ", text)] if text else []
 
 
 def _data_links(stage: StageView) -> Paragraph:

@@ -8,6 +8,7 @@ from typing import Any
 from adamphase.parameters import Scalar
 from adamphase.problems.gradients import MODIFIERS
 from adamphase.problems.named_laws import SPIKE
+from adamphase.sweeps.grid import Product
 from adamphase.sweeps.quantity import Quantity
 
 NEUTRAL: dict[str, Scalar] = {"eps_inside": False, **{m.name: m.default for m in MODIFIERS}}
@@ -32,6 +33,8 @@ class StageView:
     """Groups of parameters that vary together, as one axis."""
     quantities: Mapping[Quantity, Sequence[Mapping[str, Scalar]]]
     """What its tasks declare, each with the settings of the tasks that do."""
+    products: Sequence[Product] = ()
+    """The grids whose union it is, each with its task."""
 
     def has_only(self, wanted: Mapping[str, Scalar]) -> bool:
         """Whether every row that has one of these parameters has this value of it."""

@@ -58,12 +58,10 @@ def cut(
             is_kept = (positions >= 0).all(axis=0)
             for name, result in zip(table.results, results, strict=True):
                 result[*positions[:, is_kept]] = batch[name][rows[is_kept]]
-    if CLIP.name not in axes or axes[CLIP.name][0] or len(axes[CLIP.name]) < 2:
+    if (place_of_none := off_place(CLIP.name, axes.get(CLIP.name, np.empty(0)))) is None:
         return [_slice(table, axes, results, {}) for results in cube]
-    # No clip is the limit of a large one, so it moves from the start to the end.
-    clips = axes[CLIP.name][1:]
-    off = {CLIP.name: _beyond(clips[0], clips[-1])}
-    axes[CLIP.name] = np.append(clips, off[CLIP.name])
+    clips, off = axes[CLIP.name][1:], {CLIP.name: place_of_none}
+    axes[CLIP.name] = np.append(clips, place_of_none)
     order = np.r_[1 : len(clips) + 1, 0, -1]
     cube = cube.take(order, axis=2 + along.index(CLIP.name))
     return [_slice(table, axes, results, off) for results in cube]
@@ -77,8 +75,11 @@ def spread(values: Any, most: int) -> Floats:
     return given[np.linspace(0, len(given) - 1, min(most, len(given))).round().astype(np.intp)]
 
 
-def _beyond(first: float, last: float) -> float:
-    return float(last * max((last / first) ** 0.15, 1.2))
+def off_place(name: str, values: Floats) -> float | None:
+    """No clip is the limit of a large one, so its 0 is drawn past the end of the sorted values."""
+    if name != CLIP.name or len(values) < 2 or values[0]:
+        return None
+    return float(values[-1] * max((values[-1] / values[1]) ** 0.15, 1.2))
 
 
 def _positions(values: Floats, axis: Floats) -> Ints:

@@ -1,5 +1,6 @@
 """The reports that a sweep can name, and the one call that writes any of them."""
 
+from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from pathlib import Path
 
@@ -21,12 +22,17 @@ REPORTS = tuple(_MODULES)
 
 
 def write_report(run: RunView, folder: Path) -> None:
-    """Fill a local folder with index.html, figures/ and tables/."""
+    """Fill a local folder with index.html, explorer.html, figures/ and tables/."""
+    from adamphase.report.explorer.page import write_explorer
+    from adamphase.report.explorer.thinning import kept_cells
     from adamphase.report.render import write_page
     from adamphase.report.run_notes import export_small_tables, with_run_notes
 
     if run.report not in REPORTS:
         raise unknown("report", run.report, REPORTS)
-    page = import_module(f"adamphase.report.{_MODULES[run.report]}").page(run)
-    export_small_tables(run, folder)
-    write_page(with_run_notes(page, run), folder)
+    with ThreadPoolExecutor(1) as pool:  # drawing the figures leaves a core idle
+        tables = pool.submit(kept_cells, run.stages.values())
+        page = import_module(f"adamphase.report.{_MODULES[run.report]}").page(run)
+        export_small_tables(run, folder)
+        write_page(with_run_notes(page, run), folder)
+    write_explorer(run, tables.result(), folder)

@@ -175,6 +175,7 @@ def _view(stage: Stage, counts: Mapping[str, int], scratch: Path) -> StageView:
         parameters=parameters,
         tied=[tuple(dict.fromkeys(group)) for group in ties if len(set(group)) > 1],
         quantities=_quantities(stage),
+        products=stage.products,
     )
 
 

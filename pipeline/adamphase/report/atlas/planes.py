@@ -9,18 +9,12 @@ from matplotlib.axes import Axes
 from adamphase.report import style
 from adamphase.report.auto.choices import Choices
 from adamphase.report.auto.pictures import map_figure
+from adamphase.report.common_settings import COMMON_SETTINGS
 from adamphase.report.page import Block
 from adamphase.report.quantities import Plotted
 
 _THRESHOLD = Plotted("eps_star", "threshold ε*/λ", solves_for="eps")
 _DRIFT = Plotted("drift", "drift D", ascent=-1)
-# Each has beta1 = 0.9; the values are beta2 and eps.
-_COMMON_SETTINGS = {
-    "PyTorch, optax": (0.999, 1e-8),
-    "Keras": (0.999, 1e-7),
-    "language models": (0.95, 1e-8),
-    "Transformer recipe": (0.98, 1e-9),
-}
 
 
 def threshold(choices: Choices) -> list[Block]:
@@ -59,7 +53,7 @@ def phases(choices: Choices) -> list[Block]:
 def _mark_common_settings(panel: Axes) -> Sequence[Artist]:
     if panel.get_ylabel():
         panel.set_ylabel("ε/λ")
-    return _marks(panel, _COMMON_SETTINGS)
+    return _marks(panel, {name: (s["beta2"], s["eps"]) for name, s in COMMON_SETTINGS.items()})
 
 
 def _marks(panel: Axes, points: dict[str, tuple[float, float]]) -> list[Artist]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from adamphase.arrays import Bools, Columns
 from adamphase.report.auto.cell_table import cell_table
 from adamphase.report.auto.choices import Choices, Picture
 from adamphase.report.auto.statements import (
@@ -64,13 +65,18 @@ def read_stage(stage: StageView) -> tuple[CodedTable, Survey, list[Plotted]]:
     """The table, what one pass finds in it, and the quantities that are worth a picture."""
     table = CodedTable(stage)
     found = survey(table)
+    return table, found, shown_quantities(table, found)
+
+
+def shown_quantities(table: CodedTable, found: Survey) -> list[Plotted]:
+    stage = table.stage
     is_started = not set(stage.status_counts) <= {PENDING, FAILED}
     most_crossings = found.ranges.get("crossing_count", Range()).greatest
     known = plotted(stage, list(found.ranges), most_crossings) if is_started else []
     # An empty boundary has reasons to show. Another empty result does not apply to these cells.
     shown = [each for each in known if each.solves_for or found.ranges[each.column].count]
     oriented = [_oriented(quantity, table, found) for quantity in shown or known[:1]]
-    return table, found, [_as_measured(quantity, found) for quantity in oriented]
+    return [_as_measured(quantity, found) for quantity in oriented]
 
 
 def _as_measured(quantity: Plotted, found: Survey) -> Plotted:
@@ -95,19 +101,22 @@ def _oriented(quantity: Plotted, table: CodedTable, found: Survey) -> Plotted:
     return replace(quantity, turns=True, label=f"{quantity.label} × sign of the mean")
 
 
+def cells_with(quantity: Plotted, table: CodedTable, cells: Columns) -> Bools:
+    """Marks the cells whose task has this result: a search along C says nothing about eps."""
+    has = np.ones(len(cells["status"]), np.bool_)
+    if settings := settings_with(quantity, table.stage):
+        for name in table.words.keys() & settings[0].keys() & set(table.varying):
+            words = {each[name] for each in settings}
+            codes = [code for code, word in enumerate(table.words[name]) if word in words]
+            has &= np.isin(cells[name], [*codes, ABSENT])
+    return has
+
+
 def choices_for(
     table: CodedTable, found: Survey, quantity: Plotted, wanted: Sequence[str] = ()
 ) -> Choices | None:
     """Among the cells whose tasks have this result, if there are any."""
-    cells = found.sample
-    if settings := settings_with(quantity, table.stage):
-        for name in table.words.keys() & settings[0].keys() & set(table.varying):
-            codes = [
-                c
-                for c, word in enumerate(table.words[name])
-                if any(word == s[name] for s in settings)
-            ]
-            cells = take(cells, np.isin(cells[name], [*codes, ABSENT]))
+    cells = take(found.sample, cells_with(quantity, table, found.sample))
     return Choices(table, cells, quantity.solves_for, wanted) if len(cells["status"]) else None
 
 
