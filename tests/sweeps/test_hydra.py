@@ -134,7 +134,7 @@ def test_a_base_with_stages_and_a_sweep_group_of_ones_own():
     config = config_of_sweep(write("conf/a.yaml", text), ["~stages.phases"])
     assert (config.report, list(config.stages)) == ("atlas", ["threshold", "momentum", "limit"])
     assert config.stages["limit"].grid["C"] == 5
-    assert config_of_sweep("conf/a.yaml", ["sweep=mine"]).task == "certify"
+    assert config_of_sweep("conf/a.yaml", ["sweep=mine", "~stages"]).task == "certify"
 
 
 def test_folders_beside_the_file_do_not_capture_its_keys():
@@ -233,6 +233,8 @@ def test_rerun_needs_nothing_but_the_store(cli, words):
         ("experiment=big", "+experiment=big"),
         ("scael=3", "Did you mean 'scale'"),
         ("optimizer.beta=3", "Did you mean 'beta2'"),
+        ("optimizer=short optimizer.beta2.0=0.5", "Replace it whole"),
+        ("-m seed=1,2 +stages.a.task=drift", "either `task` and `grid`, or `stages`"),
         ("+sed=3", "Did you mean 'seed'"),
         ("+C=5", "grid.beta2=0.95"),
         ("'out=${oc.env:NO_SUCH_VARIABLE}'", "NO_SUCH_VARIABLE"),

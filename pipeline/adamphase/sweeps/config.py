@@ -114,7 +114,8 @@ def _job(
     keys = [str(key) for key in composed if key != "hydra"]
     written = files.lists.unseal(OmegaConf.to_container(OmegaConf.masked_copy(composed, keys)))
     for key in keys:
-        if key not in (*keys_of(SweepConfig), *files.interpolated) and written[key] != {}:
+        is_empty_choice = written[key] == {} and files.options(key)
+        if key not in (*keys_of(SweepConfig), *files.interpolated) and not is_empty_choice:
             raise _unknown_key(key, keys_of(SweepConfig))
     check_stages(written.setdefault("stages", {}))
     job = OmegaConf.create(written | ({} if overrides.out is None else {"out": overrides.out}))
@@ -179,7 +180,11 @@ def _in_short(error: BaseException, files: ConfigFiles) -> InputError:
         known = [key for key in cause.parent_node if key != "hydra"]
         if cause.full_key == cause.key:
             return _unknown_key(cause.key, known)
-        return unknown(f"key of {str(cause.full_key).rpartition('.')[0]}", cause.key, known)
+        owner = str(cause.full_key).rpartition(".")[0]
+        if not known:
+            return InputError(f"{owner} has no keys to override. Replace it whole.")
+        error = unknown(f"key of {owner}", cause.key, known)
+        return InputError(f"{error} To add a key, begin the override with +.")
     if key := getattr(cause, "full_key", None):
         return InputError(f"{key}: {str(cause).splitlines()[0].rstrip('.')}.")
     lines = [line.rstrip(".") for line in str(cause).strip().splitlines()[:2] if line]

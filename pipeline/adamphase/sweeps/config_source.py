@@ -89,10 +89,9 @@ def _defaults(content: dict[str, Any], is_global: bool) -> dict[str, list[Any]]:
         raise unsupported(".".join(["hydra", *map(str, keys)][:2]))
     chosen = [e for e in entries if isinstance(e, dict) and [*e] in (["engine"], ["/engine"])]
     engines = [name for entry in chosen for name in entry.values()]
-    if isinstance(content.get("engine"), dict):
-        engines += [ENGINE.parse(kind)] if (kind := content["engine"].pop("kind", None)) else []
-    elif name := content.pop("engine", None):
-        engines.append(folded(name) if folded(name) in ENGINE.options else name)
+    has_keys = isinstance(content.get("engine"), dict)
+    if name := content["engine"].pop("kind", None) if has_keys else content.pop("engine", None):
+        engines.append(folded(name) if folded(name) in ENGINE.options else str(name))
     others = [entry for entry in entries if entry not in chosen]
     return {"defaults": others + [{"override /engine": name} for name in engines[-1:]]}
 

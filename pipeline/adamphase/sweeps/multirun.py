@@ -27,9 +27,10 @@ def union(jobs: Sequence[SweepConfig]) -> SweepConfig:
         first,
         name=first.name if len({job.name for job in jobs}) == 1 else None,
         report=first.report if len({job.report for job in jobs}) == 1 else SweepConfig.report,
+        task=None,
+        grid=None,
         stages=_stages(jobs),
     )
-    joined.task = joined.grid = None
     stages = list(joined.stages.values())
     if all(stage.seed == stages[0].seed for stage in stages):
         joined.seed = stages[0].seed

@@ -64,6 +64,8 @@ class SweepConfig:
     engine: EngineConfig = field(default_factory=EngineConfig)
 
     def __post_init__(self) -> None:
+        if self.stages and (self.task or self.grid):
+            raise InputError("A sweep has either `task` and `grid`, or `stages`. Remove one.")
         self.seed = _seeds(self.seed)
         self.report = NO_REPORT if folded(self.report) == NO_REPORT else str(self.report)
         for key in ("name", "task", "module_folder", "out", "time_limit"):

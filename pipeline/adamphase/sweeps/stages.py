@@ -57,8 +57,6 @@ class Stage:
 
 def build_stages(config: SweepConfig) -> list[Stage]:
     """The config's stages. Every cell has been checked when this returns."""
-    if config.stages and (config.task or config.grid):
-        raise InputError("A sweep has either `task` and `grid`, or `stages`. Remove one of them.")
     look_first_in(*filter(None, [config.module_folder, str(Path.cwd())]))
     embed_files(config)
     if config.stages:
