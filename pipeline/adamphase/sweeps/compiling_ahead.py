@@ -34,17 +34,20 @@ class CompilingAhead:
         self._processes: list[subprocess.Popen[bytes]] = []
         self._began, self._look_at = time.time(), 0.0
 
-    def look(self) -> None:
-        """Say what is being compiled, in whichever process, and set the spare cores to work."""
+    def look(self) -> bool:
+        """Whether any process is compiling. If so, say what, and set the spare cores to work."""
         if time.monotonic() < self._look_at:
-            return
+            return False
         self._look_at = time.monotonic() + _LOOKING_SECONDS
-        for what in being_compiled(self._began):
+        if not (kernels := being_compiled(self._began)):
+            return False
+        for what in kernels:
             waiting.announce(what)
-            count, self._count = self._count, 0
-            for first in range(count):  # from the end, since the run begins at the other
-                with suppress(OSError):
-                    self._processes.append(_start(self._records[::-1][first::count]))
+        count, self._count = self._count, 0
+        for first in range(count):  # from the end, since the run begins at the other
+            with suppress(OSError):
+                self._processes.append(_start(self._records[::-1][first::count]))
+        return True
 
     def close(self) -> None:
         for process in self._processes:

@@ -47,6 +47,9 @@ class Clock:
         self._start = time.monotonic()
         self._first: tuple[float, float] | None = None
 
+    def forget_rate(self) -> None:
+        self._first = None
+
     def read(self, tally: Tally) -> Progress:
         now, left = time.monotonic(), None
         if self._first is None and tally.batches:

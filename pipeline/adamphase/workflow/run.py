@@ -145,7 +145,8 @@ def _compute(
     def on_tick(tally: Tally) -> None:
         nonlocal saved_failures, saved_at
         lease.check()
-        ahead.look()
+        if ahead.look():
+            clock.forget_rate()
         progress = clock.read(tally)
         lease.progress = {"progress": vars(progress)}
         if show:
