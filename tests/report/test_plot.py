@@ -111,10 +111,13 @@ def test_runs_are_overlaid_as_curves_with_what_sets_them_apart(pair):
 def test_runs_are_overlaid_on_a_map_by_their_boundaries(pair):
     ax = plot(dict(zip("ab", pair, strict=True)), x="beta2", y="C")
     assert labels(ax)[2:] == ["a (batch = 1)", "b (batch = 8)"]
+    ax.figure.canvas.draw()
+    box = ax.get_legend().get_window_extent()
     for colour, batch in ((style.INK, 1), (style.GREEN, 8)):
         beta2, C = black_line(ax, colour).T
         lower, upper = (adamphase.drift(beta2=beta2, C=C * k, batch=batch) for k in (0.9, 1.1))
         assert len(C) > 5
+        assert not box.count_contains(ax.transData.transform(black_line(ax, colour)))
         assert upper.max() < 0 < lower.min()
 
 
@@ -159,6 +162,13 @@ def test_a_union_says_which_cells_it_leaves_out_and_a_name_gets_dots(sweep, tmp_
     assert [text.get_text() for text in ax.get_yticklabels()] == ["adam", "adopt"]
 
 
+def test_one_cell_gets_a_dot(wide):
+    ax = plot(wide, C=10, beta2=0.9, eps=0, beta1=0)
+    assert ax.lines[0].get_xdata() == pytest.approx(
+        [adamphase.drift(C=10, beta2=0.9, eps=0, beta1=0)]
+    )
+
+
 def test_a_value_may_be_typed_as_a_label_shows_it(wide):
     assert plot(wide, x="beta2", C=316.2, eps=0, beta1=0).get_title() == "β₁ = 0, C = 316.2, ε = 0"
 
@@ -181,6 +191,7 @@ def test_a_value_may_be_typed_as_a_label_shows_it(wide):
             "delta does not vary in these cells. Those that do: beta1, beta2, C, eps.",
         ),
         ({"x": "C", "y": "C"}, "x and y are both C"),
+        ({"y": "C"}, "A map needs x as well as y"),
         ({"x": "drift"}, "drift is a result"),
         ({"x": ["C"]}, "x must be the name of a column"),
         ({"quantity": "drfit"}, "Did you mean 'drift'?"),

@@ -7,10 +7,12 @@ from io import BytesIO
 from typing import Any, Literal
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.cm import ScalarMappable
+from matplotlib.collections import QuadMesh
 from matplotlib.colorbar import Colorbar
 from matplotlib.figure import Figure as MatplotlibFigure
 from matplotlib.patches import Rectangle
@@ -80,9 +82,12 @@ def add_legend(panels: Sequence[Axes], columns: int, keys: Sequence[Artist]) -> 
             key.set(transform=first.transAxes, in_layout=False)
             first.add_artist(key)
     if labels and len(panels) > 1:
-        first.figure.legend(*_keys(panels), loc="outside lower center", ncols=min(columns, 4))
+        first.figure.legend(*_keys(panels), loc="outside lower center", fontsize="small", ncols=3)
     elif labels:
-        first.legend(fontsize="small", ncols=math.ceil(len(labels) / 10))
+        # The search for the best place would visit every cell of a map.
+        is_map = any(isinstance(each, QuadMesh) for each in first.collections)
+        place: Any = _emptiest_corner(first) if is_map else "best"
+        first.legend(loc=place, fontsize="small", ncols=math.ceil(len(labels) / 10))
     return None
 
 
@@ -129,6 +134,23 @@ def outer_labels(panels: Sequence[Axes]) -> None:
         if index + columns < len(panels):
             panel.tick_params(labelbottom=False)
             panel.set_xlabel("")
+
+
+def _emptiest_corner(panel: Axes) -> str:
+    """The one with the least ink of lines."""
+    corners = {
+        "lower right": (1, 0),
+        "upper left": (0, 1),
+        "upper right": (1, 1),
+        "lower left": (0, 0),
+    }
+    ink = dict.fromkeys(corners, 0.0)
+    for line in panel.lines:
+        points = (line.get_transform() - panel.transAxes).transform(line.get_xydata())
+        for name, corner in corners.items():
+            is_near = (np.abs(points - corner) < (0.5, 0.3)).all(axis=1)
+            ink[name] += line.get_linewidth() ** 2 * is_near.sum()
+    return min(ink, key=ink.__getitem__)
 
 
 def _pin_labels(sheet: Sheet) -> None:

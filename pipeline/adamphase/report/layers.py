@@ -77,6 +77,8 @@ def _layer(name: str, whole: StageView, request: Request, path: Path, first: lis
     along, wanted = [axis for axis in (request.x, request.y) if axis], request.quantity
     if not wanted and request.y in (*found.ranges, *(each.name for each in shown)):
         wanted = along.pop()
+    elif request.y and not request.x:
+        raise InputError(f"A map needs x as well as y. For curves, use x={request.y!r}.")
     quantity = _quantity(found, shown, wanted, first[0].picture.quantity if first else None)
     if first:
         along = list(first[0].picture.along)
