@@ -11,7 +11,9 @@ from report.made_up import CASES, drift, grid, located, run_view, stage_view, un
 
 
 def text_of(page):
-    return " ".join(page.lead).replace("\N{NO-BREAK SPACE}", " ")
+    return " ".join(each for each in page.lead if isinstance(each, str)).replace(
+        "\N{NO-BREAK SPACE}", " "
+    )
 
 
 @pytest.fixture
