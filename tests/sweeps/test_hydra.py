@@ -11,6 +11,7 @@ import yaml
 import adamphase
 from adamphase.cli.main import main
 from adamphase.sweeps.config import config_of_sweep
+from adamphase.workflow.sweep_state import SweepState
 from driving import table_bytes
 
 PROJECT = {
@@ -199,6 +200,12 @@ def test_several_seeds_are_told_apart_and_keep_their_identity(cli):
     assert table["drift"].nunique() == 3
     assert table["drift"][1] == adamphase.load("alone")["drift"][0]
     assert "0 computed, 1 reused" in cli("run sampled -cd conf seed=2 out=all")
+
+
+def test_several_seeds_get_the_automatic_report():
+    for seeds, report in [("1", "paper"), ("[1,2]", "auto")]:
+        config = config_of_sweep("conf/sampled.yaml", ["report=paper", f"seed={seeds}"])
+        assert SweepState(config).config.report == report
 
 
 def test_choices_with_seeds_of_their_own_keep_them(cli):

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import scipy.stats
+from matplotlib.figure import Figure
 
 import adamphase
 from adamphase.user_code import objects
@@ -84,6 +85,7 @@ def test_a_store_is_read_without_the_object(monkeypatch):
     assert adamphase.status("out") == with_object
     assert "<img" in Path(adamphase.make_report("out").report).read_text("utf-8")
     assert adamphase.verify("out").is_sound
+    assert adamphase.plot("out", x="p", ax=Figure().subplots()).get_xlabel() == "p"
     assert (len(adamphase.load("out")), table_bytes("out")) == (6, tables)
     with pytest.raises(adamphase.InputError, match=r"object:coin#.* Repeat the call"):
         adamphase.rerun("out", ["out=again"])

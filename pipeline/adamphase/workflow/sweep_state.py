@@ -65,6 +65,8 @@ class SweepState:
             for product in stage.products
         ]
         refuse_beyond_memory(self.ledgers)
+        if config.report != NO_REPORT and any(x.product.task.shows_seed for x in self.ledgers):
+            config.report = SweepConfig.report  # the packaged ones would mix the seeds' rows
         if not self.user_modules:
             config.module_folder = None
         self.config_text = stored_text(config)
