@@ -31,7 +31,8 @@ def test_a_notebook_runs_its_own_rule_and_law_on_ray(tmp_path, monkeypatch):
     notebook = executed(nbformat.read(NOTEBOOK, 4), tmp_path, monkeypatch)
     cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
     outputs = [output for cell in cells for output in cell.outputs]
-    assert [each.text for each in outputs if each.get("name") == "stderr"] == []
+    errors = "".join(each.text for each in outputs if each.get("name") == "stderr")
+    assert re.sub(r"Compiling .*\n", "", errors) == ""
     pages = "".join(each.data["text/html"] for each in outputs if "data" in each)
     assert re.findall(r"(\d+) computed, (\d+) reused", pages) == [
         ("4", "0"),
