@@ -31,5 +31,6 @@ def test_the_wheel_runs_packaged_and_own_sweeps_and_writes_nothing_into_itself(t
     succeed("run", "quick", "engine=inline", "grid.C.num=5", **options)
 
     assert (work / "runs/quick/report/index.html").exists()
+    assert "function boundaryPath" in (work / "runs/quick/report/explorer.html").read_text()
     assert "commit" not in next(work.glob("runs/quick/history/*")).read_text()  # not the checkout
     assert sorted(site.rglob("*")) == files

@@ -107,9 +107,33 @@ def test_thinning_keeps_ties_and_every_member_of_a_union(tmp_path, monkeypatch):
     assert kept.stage.rows == 17 * 17 + 2
 
 
-@pytest.mark.parametrize("case", made_up.CASES)
+def test_an_axis_keeps_at_most_2000_values_over_all_members(tmp_path):
+    grid = [{"C": {"log": [low, 10 * low], "num": 1500}} for low in (10, 1e3)]
+    (kept,) = kept_cells([stage_of(tmp_path, grid)])
+    assert kept.stage.rows == 2000
+    assert {10, 100, 1e3, 1e4} < set(kept.cells["C"])
+
+
+EXTREMES = {
+    f"{column}_{at}": made_up.grid(C=[10, 20, 30]).assign(**{column: values})
+    for column in ("drift", "eps_star", "loss")
+    for at, values in enumerate(
+        [
+            [0.0, 0.0, 0.0],
+            [-2.0, -2.0, -2.0],
+            [np.inf, 1e300, 5e-324],
+            [-np.inf, -1e150, 1e150],
+            [1e-150, 1.0, 1e150],
+            [1.0, 1 + 2e-16, 1 + 4e-16],
+            [np.nan, np.nan, 3.0],
+        ]
+    )
+}
+
+
+@pytest.mark.parametrize("case", made_up.CASES | EXTREMES)
 def test_every_shape_of_table_has_its_exact_values_and_a_picture(tmp_path, case):
-    cells = made_up.CASES[case]
+    cells = (made_up.CASES | EXTREMES)[case]
     (shown,) = written(tmp_path, made_up.stage_view(tmp_path, cells))
 
     for result in (each for each in shown["results"] if "values" in each):

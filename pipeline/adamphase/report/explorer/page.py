@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from adamphase.errors import AdamphaseError
+from adamphase.report import style
 from adamphase.report.explorer.commands import command_of
 from adamphase.report.explorer.packing import Json, compact, exact, packed
 from adamphase.report.explorer.parameters import Coded, coded, controls
@@ -28,7 +29,11 @@ def write_explorer(run: RunView, tables: Sequence[KeptCells], folder: Path) -> N
     data = json.dumps(stages, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
     scripts = ((TEMPLATES / "explorer" / f"{name}.js").read_text("utf-8") for name in _SCRIPTS)
     html = template("explorer/page.html").render(
-        title=run.name, missing=missing_cells(run), data=data, scripts="\n".join(scripts)
+        title=run.name,
+        style=style,
+        missing=missing_cells(run),
+        data=data,
+        scripts="\n".join(scripts),
     )
     before, _, after = html.encode().rpartition(_LIBRARY_HERE)
     library = _plotly() if any(stage["controls"] for stage in stages) else b""

@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import replace
 
 import numpy as np
@@ -16,7 +16,7 @@ from adamphase.sweeps.grid import Axis
 from adamphase.sweeps.task import concatenate, take
 
 MOST_CELLS, MOST_VALUES = 250_000, 2_000
-"""Of a stage, and of one axis of a grid."""
+"""Of a stage, and of one of its parameters."""
 _MOST_BYTES = 7_000_000  # of all stages: as text, and with the plotting library, under 15 MB
 _BYTES_OF_A = {"parameter": 2, "number": 18, "word": 3}
 
@@ -66,10 +66,10 @@ def _bytes_of_a_cell(table: CodedTable) -> int:
 
 def _coarser_grid(stage: StageView, most_cells: int) -> tuple[dict[str, Floats], int]:
     """The values to keep of each parameter that loses some, and the most cells that have them."""
+    if stage.rows <= most_cells and _are_few(stage.parameters.values()):
+        return {}, stage.rows
     alike: dict[bytes, Axis] = {}  # the members of a union mostly share their axes
     grids = [[alike.setdefault(_key(a), a) for a in product.axes] for product in stage.products]
-    if stage.rows <= most_cells and all(axis.size <= MOST_VALUES for axis in alike.values()):
-        return {}, stage.rows
 
     def values(most: int) -> dict[str, Floats]:
         found = defaultdict(list)
@@ -82,19 +82,25 @@ def _coarser_grid(stage: StageView, most_cells: int) -> tuple[dict[str, Floats],
                 found[name].append(np.array([product.task.shown[name]], np.float64))
         return {name: np.unique(np.concatenate(parts)) for name, parts in found.items()}
 
-    def count(most: int) -> int:
-        wanted = values(most)
+    def count(wanted: Mapping[str, Floats]) -> int:
         sizes = {
             id(axis): len(next(iter(_on_grid(axis.columns, wanted).values())))
             for axis in alike.values()
         }
         return sum(math.prod(sizes[id(axis)] for axis in grid) for grid in grids)
 
-    most = max(1, bisect_right(range(1, MOST_VALUES + 1), most_cells, key=count))
-    kept = values(most)
+    def is_too_fine(most: int) -> bool:
+        wanted = values(most)
+        return not _are_few(wanted.values()) or count(wanted) > most_cells
+
+    kept = values(max(1, bisect_right(range(1, MOST_VALUES + 1), False, key=is_too_fine)))
     shares = {n: len(kept[n]) / len(every) for n, every in stage.parameters.items() if n in kept}
     strictest_first = sorted(shares, key=shares.__getitem__)
-    return {name: kept[name] for name in strictest_first if shares[name] < 1}, count(most)
+    return {name: kept[name] for name in strictest_first if shares[name] < 1}, count(kept)
+
+
+def _are_few(values: Iterable[Sized]) -> bool:
+    return all(len(each) <= MOST_VALUES for each in values)
 
 
 def _key(axis: Axis) -> bytes:

@@ -1,7 +1,6 @@
 // What maps and curves share: axes, margins, marks of common settings, and the call to Plotly.
 // Everything is drawn at positions that Python has scaled, so all of Plotly's axes are linear.
 
-const [INK, GREY, PALE, BLUE] = ["#1f2430", "#7a8190", "#e4e6eb", "#0072b2"];
 const MARKERS = [["circle", "○"], ["square", "□"], ["triangle-up", "△"], ["diamond", "◇"]];
 const DOUBT_MARKERS = [["x", "✕"], ["star", "☆"]];
 const LETTER = 7; // about the width of one, in pixels

@@ -27,7 +27,9 @@ function decoded(stage) {
 // A parameter's or a result's exact value in a row, or undefined if the row has none.
 function textIn(column, row) {
   if (column.texts) return column.texts[column.codes[row]];
-  return Number.isNaN(column.values[row]) ? undefined : String(column.values[row]);
+  const value = column.values[row];
+  if (Number.isNaN(value)) return undefined;
+  return value && Math.abs(value) < 1e-3 ? value.toExponential() : String(value);
 }
 
 function keyIn(layer, row) {
