@@ -20,6 +20,7 @@ from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+from adamphase.jit import interpreter
 from harness import Figure, Ratio, Row, Skipped, Timing
 from limits import LIMITS
 
@@ -40,7 +41,8 @@ def measure(area, kind, options):
     if function is None:
         return []
     arguments = {"ratios": [options.script], "rows": [options.rows]}.get(kind, [])
-    return list(function(*arguments))
+    with interpreter.allowed(False):  # or a small first call would warm nothing up
+        return list(function(*arguments))
 
 
 def seconds(value):

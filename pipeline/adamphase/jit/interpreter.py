@@ -18,7 +18,7 @@ class Refusal(Exception):
 @contextmanager
 def allowed(is_so: bool) -> Iterator[None]:
     """A kernel sees one call at a time. A caller who knows that the job is large says so here."""
-    token = is_allowed.set(is_so)
+    token = is_allowed.set(is_so and is_allowed.get())
     try:
         yield
     finally:

@@ -53,5 +53,9 @@ def announce(what: str) -> None:
     message = f"Compiling {what} for this machine; later runs reuse it."
     if log.isEnabledFor(logging.INFO):
         log.info(message)
-    elif not log.level and sys.stderr and (sys.stderr.isatty() or "ipykernel" in sys.modules):
+    elif log.level:
+        return
+    elif "ipykernel" in sys.modules:  # where stderr looks like an error
+        print(message)
+    elif sys.stderr and sys.stderr.isatty():
         print(message, file=sys.stderr)
