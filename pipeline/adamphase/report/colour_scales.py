@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import FuncNorm, ListedColormap, LogNorm, Normalize, SymLogNorm
 
@@ -56,17 +57,23 @@ class ColourScale:
     def add_bar(self, panels: Sequence[Axes]) -> None:
         if not self.values.size:
             return
-        norm = self.colours.norm
-        is_cut = self.values.min() < norm.vmin
+        is_cut = self.values.min() < self.colours.norm.vmin
         bar = colour_bar(panels, self.colours, self.quantity.label, "min" if is_cut else "neither")
+        self.tick(bar.ax.yaxis)
+
+    def tick(self, axis: Axis) -> None:
+        """Give an axis the bar's range and ticks."""
+        norm = self.colours.norm
+        low, high = np.array([norm.vmin, norm.vmax], np.float64)
         if self.quantity.ascent and self.values.any():
-            bar.ax.set_ylim(self.values.min(initial=0), self.values.max(initial=0))
+            low, high = self.values.min(initial=0), self.values.max(initial=0)
+        axis.set_view_interval(low, high, ignore=True)
         if isinstance(norm, SymLogNorm):
-            ticks_through_zero(bar.ax.yaxis, norm.linthresh)
+            ticks_through_zero(axis, norm.linthresh)
         elif isinstance(norm, FuncNorm):
-            near_one_ticks(bar.ax.yaxis)
+            near_one_ticks(axis)
         else:
-            (log_ticks if self.is_logarithmic else plain_ticks)(bar.ax.yaxis)
+            (log_ticks if self.is_logarithmic else plain_ticks)(axis)
 
     def _magnitude_norm(self, sizes: Floats) -> Normalize:
         low, high = (self.values.min(), self.values.max()) if self.values.size else (0.0, 1.0)

@@ -39,11 +39,11 @@ class Ruler:
 
     def colour_bar(self, scale: ColourScale) -> Json:
         """Its colours from foot to top, and its ticks at their shares of its height."""
-        scale.add_bar([self._panel])
-        bar = self._panel.figure.axes[-1]
+        bar = self._panel.yaxis
+        scale.tick(bar)
         norm, colours = scale.colours.norm, scale.colours.cmap
-        first, last = np.asarray(norm(np.array(bar.get_ylim()))).tolist()
-        ticks = _ticks(bar.yaxis, lambda values: (norm(values) - first) / (last - first), 0, 1)
+        first, last = np.asarray(norm(np.array(bar.get_view_interval()))).tolist()
+        ticks = _ticks(bar, lambda values: (norm(values) - first) / (last - first), 0, 1)
         shades = colours(np.linspace(first, last, 2 * _BAR_SHADES + 1)[1::2])
         return {"colours": list(map(to_hex, shades)), "ticks": ticks}
 
