@@ -32,7 +32,7 @@ def test_a_notebook_runs_its_own_rule_and_law_on_ray(tmp_path, monkeypatch):
     cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
     outputs = [output for cell in cells for output in cell.outputs]
     errors = "".join(each.text for each in outputs if each.get("name") == "stderr")
-    assert re.sub(r"Compiling .*\n", "", errors) == ""
+    assert errors == ""
     pages = "".join(each.data["text/html"] for each in outputs if "data" in each)
     assert re.findall(r"(\d+) computed, (\d+) reused", pages) == [
         ("4", "0"),

@@ -224,3 +224,10 @@ def test_a_rerun_refuses_an_object_whose_values_have_changed():
     cell["SPIKE"] = 40
     with pytest.raises(adamphase.InputError, match="Repeat the call"):
         adamphase.rerun("out", ["out=again", "engine=inline"])
+
+
+@pytest.mark.slow
+def test_a_rule_from_a_bare_exec_runs():
+    exec("def update(g, memory, hyperparameters, step): return 2 * g, memory", made := {})
+    rule = adamphase.Rule(made["update"], {}, {})
+    assert adamphase.replay([1.0, 2.0], rule, lr=0.5).tolist() == [-1.0, -3.0]

@@ -94,7 +94,12 @@ def _add_hydra_flags(parser: argparse.ArgumentParser, finds_sweep: bool) -> None
     add("--resolve", action="store_true", help="with --cfg, fill in the interpolations")
 
 
+class _Notice(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(record.getMessage(), file=sys.stderr)  # a StreamHandler would keep a replaced one
+
+
 def _announce_compilation() -> None:
     logger = logging.getLogger("adamphase.jit")
     logger.setLevel(logging.INFO)
-    logger.handlers = [logging.StreamHandler()]
+    logger.handlers = [_Notice()]

@@ -15,7 +15,7 @@ from adamphase.jit import interpreter, waiting
 F = TypeVar("F", bound=Callable[..., Any])
 
 _TRIFLING_SECONDS = 0.02
-_LOADING_SECONDS = 0.3
+_LOADING_SECONDS = 0.2
 """To import numba and load a first kernel from the disk."""
 _COMPILING_SECONDS = 1.5
 """About half of what a large kernel takes, since compiling also serves all later processes."""

@@ -59,8 +59,8 @@ class KernelCache:
     So any failure here, a read-only folder included, only means that the kernel is compiled.
     """
 
-    def __init__(self, name: str, what: str) -> None:
-        self._name, self._what = name, what
+    def __init__(self, name: str, what: str, is_closure: bool) -> None:
+        self._name, self._what, self._is_closure = name, what, is_closure
         self._null_cache: Any = None
         self._context: Any = None
 
@@ -109,12 +109,16 @@ class KernelCache:
 
     def _load(self, signature: Any) -> Any:
         from numba.core.compiler import CompileResult
+        from numba.core.runtime import rtsys
 
         content = self._path(signature).read_bytes()
         checksum, payload = content[:_DIGEST_BYTES], content[_DIGEST_BYTES:]
         if hashlib.sha256(payload).digest() != checksum:
             raise OSError("The file is damaged.")
-        self._context.refresh()
+        if self._is_closure:  # a user's code in it may link to any part of numba
+            self._context.refresh()
+        else:  # numba's allocator is enough, and the rest would take longer than its import
+            rtsys.initialize(self._context)
         return CompileResult._rebuild(self._context, *pickle.loads(payload))
 
     def _save(self, signature: Any, compiled: Any) -> None:

@@ -22,7 +22,7 @@ def dispatcher(
     function: Callable[..., Any], name: str, what: str, declare_all: Callable[[], None]
 ) -> Any:
     made = numba.njit(nogil=True, **_OPTIONS)(function)
-    cache, compile_signature = KernelCache(name, what), made.compile
+    cache, compile_signature = KernelCache(name, what, bool(function.__closure__)), made.compile
     with contextlib.suppress(AttributeError):
         cache.stand_in_for(made)
 

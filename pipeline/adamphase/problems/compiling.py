@@ -29,9 +29,9 @@ _trials: dict[str, Any] = {}
 def inlined(function: F) -> F:
     """`jitable` with the values that it reads now, also if it has a numba decorator already."""
     plain = cast(FunctionType, getattr(function, "py_func", function))
-    if plain.__module__.startswith(f"{PACKAGE.name}."):
+    if _top_module(plain) == PACKAGE.name:
         return cast(F, jitable(plain))
-    survey = Survey(plain.__module__.partition(".")[0])
+    survey = Survey(_top_module(plain))
     digest = survey.digest(plain)
     if digest not in _copies:
         for helper, its_digest in survey.functions[:-1]:
@@ -45,6 +45,10 @@ def inlined(function: F) -> F:
         )
         _copies[digest] = jitable(copy)
     return cast(F, _copies[digest])
+
+
+def _top_module(function: FunctionType) -> str:
+    return str(function.__module__).partition(".")[0]  # which is None after a bare `exec`
 
 
 def _renew(helper: Any, digest: str, survey: Survey) -> None:
@@ -115,7 +119,7 @@ def result_type(
         plain = None
     if not isinstance(plain, FunctionType):
         raise InputError(f"The function of {owner} must be written as def {usage}.")
-    key = fingerprint(plain, plain.__module__.partition(".")[0])
+    key = fingerprint(plain, _top_module(plain))
     signature = (typeof(arguments),)
     with short_compile_errors(owner, Exception):  # not all of numba's errors share a base
         if key not in _trials:
