@@ -115,6 +115,7 @@ def test_accumulation_loss_scaling_and_compiling(alone, script, tmp_path, fused)
     assert "get_parameter('bias')" in watcher.result().fix.code
 
 
+@pytest.mark.slow
 def test_a_compiled_optimizer_is_not_compiled_again_at_each_step(alone, script, tmp_path):
     graphs, model = [], script["Classifier"]()
     optimizer = torch.optim.Adam(model.parameters(), lr=1e-4, betas=(0.9, 0.95))

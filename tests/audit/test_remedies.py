@@ -42,6 +42,7 @@ def test_a_slightly_smaller_change_is_not_enough(gradients, found):
         assert adamphase.check(gradients, **{"beta2": 0.95, **smaller}).counts["follows"] < 22
 
 
+@pytest.mark.slow
 def test_on_a_long_log_the_least_eps_is_close_to_the_boundary(gradients):
     joined = np.abs(gradients[:, :20]).ravel()
     found = adamphase.check(np.where(joined > 1, joined, -1), beta2=0.95)
@@ -55,6 +56,7 @@ def test_a_loss_scale_cannot_help_without_eps(gradients):
     assert "A row without a value" in str(found)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [

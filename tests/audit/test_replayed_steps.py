@@ -58,6 +58,7 @@ def test_a_window_of_a_recording_follows_from_each_coordinates_own_updates(tmp_p
         assert drift == pytest.approx(steps[earlier:].mean(), rel=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", preset_names())
 def test_every_preset_is_judged_with_its_own_hyperparameters(name):
     changes = {"beta1": 0.8, "beta2": 0.98, "beta3": 0.99, "eps": 0.01, "clip": 2, "atan_b": 2}
@@ -138,6 +139,7 @@ def test_v_cannot_decay_in_bfloat16():
     assert found.coordinates["rounding_factor"].between(0.01, 0.05).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("dtype", "tolerance"), [("float16", 0.003), ("bfloat16", 0.02)])
 @pytest.mark.parametrize("kind", ["Adam", "NAdam", "Adamax", "RMSprop"])
 def test_narrow_state_takes_the_steps_of_torch(kind, dtype, tolerance):

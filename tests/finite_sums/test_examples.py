@@ -8,6 +8,8 @@ from adamphase.problems.sums import plateau
 from adamphase.stationary.cyclic import cyclic_drift
 from sum_running import prepare, run_sum, to_digits
 
+pytestmark = pytest.mark.slow
+
 BETA2 = np.array([0.9, 0.99, 0.999, 0.9999])
 SEEDS = np.arange(20)
 

@@ -61,6 +61,7 @@ def test_own_code_reaches_ray_workers(module, tmp_path):
     assert list(adamphase.load(elsewhere / "out", "finite_sum").x_final) == [-5, 5]
 
 
+@pytest.mark.slow
 def test_an_edit_to_own_code_is_computed_anew(module, tmp_path):
     sweep, out = sweep_of(tmp_path, OWN), tmp_path / "out"
     assert [run_inline(sweep, out).computed for _ in range(2)] == [1, 0]

@@ -90,6 +90,7 @@ def test_a_sweep_with_no_exact_form_is_refused_before_any_work(tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("question", "cell"),
     [

@@ -221,6 +221,7 @@ rule = adamphase.Rule(update, memory={"v": 1.0}, hyperparameters={"rho": 0.99})
 tilted = adamphase.Law(lambda top: adamphase.Finite([-1, top], [0.9, 0.1]), {"top": 10})
 
 
+@pytest.mark.slow
 def test_a_rule_of_ones_own_has_its_decay_recognised_and_its_start_forgotten(tmp_path, monkeypatch):
     (tmp_path / "own_rmsprop.py").write_text(OWN_RULE)
     monkeypatch.syspath_prepend(tmp_path)

@@ -74,6 +74,7 @@ def test_weight_decay_acts_once_a_step_however_the_steps_are_grouped(project):
     assert (every_step[:, 0] == adamphase.replay(GRADIENTS, lr=0.1, project=project)).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["adamw", "nadam", "laprop", "ademamix", "adamax", "adabelief"])
 def test_a_finite_sum_takes_the_steps_of_a_replay_of_its_gradients(name):
     """There the gradient reads x, so the stepper orders its divisions in another way."""

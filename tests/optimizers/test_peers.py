@@ -76,6 +76,7 @@ def test_matches_torch(name, ours, kind, theirs):
     assert_same_path(adamphase.replay(GRADIENTS, name, **ours), torch_path(kind, **theirs))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "kind", "options"),
     [

@@ -22,6 +22,7 @@ def test_adamax_refuses_a_start_that_would_set_m_but_not_its_denominator():
         prepare("divergence", "adamax", 100, start="warm")
 
 
+@pytest.mark.slow
 def test_only_adopts_warm_runs_of_the_first_revision_are_computed_again(tmp_path, monkeypatch):
     grid = {"optimizer": ["adam", "adopt"], "start": ["zero", "warm"], "steps": 100}
     sweep, out = write_sweep(tmp_path / "sweep.yaml", "finite_sum", grid), tmp_path / "out"

@@ -181,6 +181,7 @@ def test_quick_shows_one_map(figures_of):
     assert legend(panels) == {"never ascends", "onset of ascent"}
 
 
+@pytest.mark.slow
 def test_the_atlas_has_its_figures_and_kappa(tmp_path):
     adamphase.run("atlas", overrides=[f"out={tmp_path}", "engine=inline", *SMALL_ATLAS])
     assert {path.stem for path in tmp_path.glob("report/figures/*.pdf")} == {

@@ -237,6 +237,7 @@ def test_bad_input_is_refused_with_its_cause(cells, text, overrides, words):
         cells(text, *overrides)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("depth", [100, 1000])
 @pytest.mark.parametrize("ends", [("[", "]"), ("{a: ", "}")])
 def test_deep_nesting_is_refused(cells, depth, ends):

@@ -9,6 +9,8 @@ from adamphase.sweeps.tasks.trajectory import TrajectoryTask
 from adamphase.trajectories import law_runs, spike_runs
 from driving import run_inline, shard_files, write_sweep
 
+pytestmark = pytest.mark.slow
+
 OWN_RULES = """
 from adamphase import Rule
 

@@ -174,6 +174,7 @@ def test_adopt_is_unsettled_until_its_clip_lets_the_spikes_through(sweep):
     assert sweep(optimizer="adopt", C=100)["caveat"][0] == "none"  # a long memory keeps v large
 
 
+@pytest.mark.slow
 def test_every_amsgrad_is_unsettled_until_its_maximum_is_full(sweep, tmp_path):
     names = ["amsgrad", "keras_amsgrad", "optax_amsgrad", "paper_amsgrad"]
     table = sweep(optimizer=names, C=300, beta2=[0, 0.999], delta=1)
@@ -182,6 +183,7 @@ def test_every_amsgrad_is_unsettled_until_its_maximum_is_full(sweep, tmp_path):
     assert "4 cells have not settled" in (tmp_path / "out/report/index.html").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_adam_under_other_names_gets_adams_caveats_and_intervals(sweep, tmp_path):
     (tmp_path / "own_rules.py").write_text(OWN_RULES)
     grid, decays = {"C": [100, 3000], "steps": [2e4, 2e5]}, [0.9, 0.999, 1 - 1e-9]
@@ -192,6 +194,7 @@ def test_adam_under_other_names_gets_adams_caveats_and_intervals(sweep, tmp_path
     np.testing.assert_allclose(own["slope_upper"], packaged["slope_upper"], rtol=1e-6)
 
 
+@pytest.mark.slow
 def test_a_users_rule_is_unsettled_if_it_keeps_changing(sweep, tmp_path):
     (tmp_path / "own_rules.py").write_text(OWN_RULES)
     table = sweep(optimizer="own_rules:CHOSEN", kind=list(range(8)), C=100, steps=2e5)

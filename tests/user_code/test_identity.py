@@ -112,6 +112,7 @@ def test_a_rule_follows_its_data_from_one_run_to_the_next(tmp_path):
     assert slopes[0] == -slopes[1] != 0
 
 
+@pytest.mark.slow
 def test_a_finite_sum_follows_the_environment(tmp_path, monkeypatch):
     write(tmp_path, "K = float(os.environ['K'])\nmine = FiniteSum(lambda x, j, p: (K,), (0,))")
     grid = {"problem": "scaled:mine", "optimizer": "sgd", "schedule": "constant", "steps": 4}
@@ -122,6 +123,7 @@ def test_a_finite_sum_follows_the_environment(tmp_path, monkeypatch):
         assert adamphase.load(tmp_path / "out")["x_final"].item() == -4 * k
 
 
+@pytest.mark.slow
 def test_a_value_that_the_program_sets_reaches_a_compiled_helper(tmp_path):
     write(tmp_path, HELPER.format("numba.njit"))
     assert first_step() == -1

@@ -89,6 +89,7 @@ def test_a_rule_that_breaks_its_declaration_is_refused(rule, message):
         adamphase.replay([1.0], f"methods:{rule}")
 
 
+@pytest.mark.slow
 def test_rules_that_keep_their_declaration_run():
     g = np.random.default_rng(0).standard_normal(50)
     for rule, expected in {

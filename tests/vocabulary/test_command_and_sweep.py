@@ -123,6 +123,7 @@ def test_a_bad_sweep_is_refused_before_it_starts(word, message):
     assert not Path("a").exists()
 
 
+@pytest.mark.slow
 def test_the_packaged_report_gives_the_least_beta2():
     run_inline("tokens", "a", "grid.counts=4096", "grid.batch=[256,1024,1e6]")
     table = pd.read_csv("a/report/tables/tokens_least_beta2.csv", dtype=str)
