@@ -91,7 +91,7 @@ def test_the_boundary_command_loads_no_heavy_library():
         "import sys; from adamphase.cli.main import main; main(['boundary']); print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert "numba" in loaded
+    assert "numpy" in loaded
     assert not {"pandas", "pyarrow", "hydra", "ray", "scipy.optimize", "flint"} & set(loaded)
 
 

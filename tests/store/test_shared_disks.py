@@ -4,6 +4,7 @@ import pytest
 
 import adamphase
 from adamphase.store import lease
+from adamphase.store.store import Store
 from adamphase.workflow import publish
 from driving import ProbeSweep, command, on_shared_disk, run_inline, started, succeed
 
@@ -32,8 +33,8 @@ def test_a_live_run_keeps_others_out_and_a_dead_one_does_not(probe, tmp_path, lo
 
 
 def test_a_run_that_lost_the_store_while_it_merged_commits_nothing(probe, monkeypatch):
-    def taken_meanwhile(state, *_):
-        lease.Lease(state.store).beat(is_first=True)
+    def taken_meanwhile(*_):
+        lease.Lease(Store(probe.out)).beat(is_first=True)
 
     monkeypatch.setattr(publish, "_report", taken_meanwhile)
     with pytest.raises(adamphase.AdamphaseError, match="Another run"):
