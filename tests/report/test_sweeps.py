@@ -120,6 +120,22 @@ def test_axes_that_no_cell_uses_together_get_figures_of_their_own(figures_of):
     assert all(tick % 1 == 0 for tick in figures["s_drift_curves_batch"][0].get_xticks())
 
 
+@pytest.mark.parametrize(
+    ("grid", "figure", "labels"),
+    [
+        ({"C": [10, 20, 30]}, "curves", {"C"}),
+        ({"C": [10, 20, 30], "lam": [1, 2, 3]}, "map", {"C", "λ"}),
+        ({"C": 10}, "curves", {"seed"}),
+    ],
+)
+def test_seeds_are_an_axis_only_for_want_of_others(figures_of, grid, figure, labels):
+    figures = figures_of({"task": "sample", "grid": grid | {"samples": 1000}}, "seed=[0,1,2,3]")
+    assert ("s_drift_map" in figures) == (figure == "map")
+    panels = figures[f"s_drift_{figure}"]
+    texts = " ".join(each.get_xlabel() + " " + each.get_ylabel() for each in panels)
+    assert {name for name in ("C", "λ", "seed") if name in texts.split()} == labels
+
+
 def test_labels_leave_out_what_does_nothing(figures_of):
     grid = {"C": [10, 100, 1000], "batch": [1, 4], "burst": [1, 2]}
     labels = legend(figures_of({"task": "drift", "grid": grid})["s_drift_curves"])
