@@ -128,6 +128,23 @@ def test_workers_get_the_data_that_a_module_read(cluster, tmp_path, file, spelt,
         assert "Install" not in done.stderr
 
 
+@pytest.mark.parametrize(
+    ("task", "grid", "result"), [("drift", {"eps": 1}, "drift"), ("boundary", {}, "eps_star")]
+)
+def test_workers_get_the_module_of_a_rule_with_an_exact_drift(
+    cluster, tmp_path, task, grid, result
+):
+    (tmp_path / "code").mkdir()
+    (tmp_path / f"code/for_{task}.py").write_text(
+        "from adamphase.optimizers.presets import preset\nrule = preset('adam').rule()\n"
+    )
+    cell = {"optimizer": [f"for_{task}:rule", "adam"], "beta1": 0.9, "beta2": 0.99, "C": 1e3}
+    write_sweep(tmp_path / "code/s.yaml", task, cell | grid)
+    python(ELSEWHERE.format(there=str(tmp_path / "node"), address=cluster.address), cwd=tmp_path)
+    packaged_rule, own = adamphase.load(tmp_path / "out")[result]
+    assert own == packaged_rule > -1
+
+
 def test_joining_needs_none_of_the_hooks_of_a_private_ray(cluster, probe):
     python(
         f"""
