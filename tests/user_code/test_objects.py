@@ -1,6 +1,7 @@
 """Rules, laws and problems that a script or a notebook passes as objects."""
 
 import json
+import sys
 import threading
 from pathlib import Path
 
@@ -53,6 +54,42 @@ def test_identity_follows_the_code_and_the_values_that_it_reads():
     assert computed(first["law"]) == 2
     expected = adamphase.drift(values=[-1, 40], probabilities=[0.8, 0.2], beta2=0.9)
     assert adamphase.load("out")["drift"][1] == pytest.approx(expected, rel=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("spike", "change"),
+    [
+        ("getattr(knobs, 'K')", "knobs.K = {}"),
+        ("member_of(knobs)", "knobs.K = {}"),
+        ("imported()", "knobs.K = {}"),
+        ("globals()['K']", "K = {}"),
+        ("os.getenv('SPIKE')", "os.environ['SPIKE'] = '{}'"),
+        ("np.load('k.npy')", "np.save('k.npy', {})"),
+        ("np.load(DATA / 'k.npy')", "np.save('data/k.npy', {})"),
+    ],
+)
+def test_identity_follows_what_a_law_looks_up_as_it_runs(spike, change, tmp_path, monkeypatch):
+    Path("knobs.py").write_text("K = 1")
+    Path("data").mkdir()
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setenv("SPIKE", "1")
+    cell = evaluated(f"""
+import os, pathlib, adamphase, knobs, numpy as np
+DATA = pathlib.Path("data")
+def member_of(module):
+    return module.K
+def imported():
+    from knobs import K
+    return K
+law = adamphase.Law(lambda: [-1, float({spike})])
+""")
+    try:
+        for value, computed in [(3, 1), (3, 0), (4, 1)]:
+            exec(change.format(value), cell)
+            assert run(law=cell["law"]).computed == computed
+    finally:
+        del sys.modules["knobs"]
+    assert adamphase.load("out")["drift"].item() == adamphase.drift(law=np.array([-1.0, 4]))
 
 
 def test_the_names_of_a_functions_arguments_count():

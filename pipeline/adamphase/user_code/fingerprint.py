@@ -45,15 +45,17 @@ class Survey:
         """The hashes of the variables that those functions read."""
         self.modules: set[str] = set()
         """The top-level modules that it met and that are not installed."""
+        self.texts: set[str] = set()
+        """The strings and paths that it met."""
         self._package, self._own = package, {package}
         place = _place(package)
         self._folders = {place.parent, place.resolve().parent} if place.name else set()
         self._seen: dict[tuple[int, Names], tuple[object, str]] = {}
         self._depth = 0
 
-    def fingerprint(self, value: object) -> str:
+    def fingerprint(self, value: object, names: Names = frozenset()) -> str:
         try:
-            return self.digest(value)
+            return self.digest(value, names)
         except RecursionError:
             raise InputError(
                 f"Your code in {self._package} reads an object that is nested too deeply to tell "
@@ -61,6 +63,8 @@ class Survey:
             ) from None
 
     def digest(self, value: Any, names: Names = frozenset()) -> str:
+        if isinstance(value, str | PurePath):
+            self.texts.add(str(value))
         if isinstance(value, PurePath) or (isinstance(value, str) and value.startswith("/")):
             path = PurePath(value)
             inside = (path.relative_to(each) for each in self._folders if path.is_relative_to(each))

@@ -40,7 +40,9 @@ class Inputs:
     def data(self) -> list[tuple[str, str]]:
         """The name and a hash of each file and variable, whatever folder they are in."""
         files = sorted(set(map(Path.resolve, self.files)), key=lambda file: file.parts[::-1])
-        return [(f"the file {file.name}", _content(file)) for file in files if _content(file)] + [
+        return [
+            (f"the file {file.name}", content_of(file)) for file in files if content_of(file)
+        ] + [
             (f"the environment variable {name}", digest(os.environ.get(name)))
             for name in sorted(self.variables)
         ]
@@ -107,10 +109,10 @@ class Inputs:
             self.variables = {n for n in self.variables if n in words or n.startswith(prefixes)}
 
     def _present_state(self) -> object:
-        return [(file, _content(file)) for file in source_files(*self.parts)], self.data()
+        return [(file, content_of(file)) for file in source_files(*self.parts)], self.data()
 
 
-def _content(file: Path) -> str:
+def content_of(file: Path) -> str:
     """A hash, or "" if there is no such file."""
     with suppress(OSError):
         if file.is_file():

@@ -3,12 +3,22 @@
 A config names one as `object:LABEL#HASH`, which only a process that holds the object can load.
 """
 
+import dis
+import os
 import re
+import sys
+from contextlib import suppress
 from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 from adamphase.errors import InputError
 from adamphase.user_code.fingerprint import Survey
+from adamphase.user_code.inputs import content_of
+from adamphase.user_code.modules import FOUNDATIONS, find, is_installed
+from adamphase.user_code.syntax import digest, nested_code
 
 PREFIX = "object:"
 _DIGITS_SHOWN = 8
@@ -36,10 +46,39 @@ A worker takes the driver's, since it has none of their source.
 
 def reference_to(value: Any) -> str:
     survey = Survey("__main__")
-    found = Held(value, survey.fingerprint(value), frozenset(survey.modules))
+    hashes = survey.fingerprint(value), _looked_up(survey)
+    found = Held(value, digest(hashes), frozenset(survey.modules))
     reference = f"{PREFIX}{_label(value)}#{found.fingerprint[:_DIGITS_SHOWN]}"
     _given[reference], trusted[reference] = value, found
     return reference
+
+
+def _looked_up(survey: Survey) -> list[object]:
+    """What the surveyed functions may find by a name as they run, which Python, unlike numba, can.
+
+    That is a file, an environment variable, or a member of a module that is imported or passed on.
+    """
+    functions = [each for each, _ in survey.functions if isinstance(each, FunctionType)]
+    codes = [code for each in functions for code in nested_code(each.__code__)]
+    names = {name for code in codes for name in code.co_names}
+    texts = survey.texts | {x for code in codes for x in code.co_consts if isinstance(x, str)}
+    modules = survey.modules - {"__main__"}
+    for step in (step for code in codes for step in dis.get_instructions(code)):
+        if step.opname == "IMPORT_NAME" and (top := step.argval.split(".")[0]) not in FOUNDATIONS:
+            with suppress(Exception):  # the function itself will meet what its import raises
+                if not is_installed(find(top)):
+                    import_module(step.argval)
+                    modules.add(top)
+    members = frozenset(name for name in names | texts if not name.startswith("__"))
+    spaces: list[Any] = [each.__globals__ for each in functions if "globals" in names]
+    spaces += [os.environ] if names & {"environ", "getenv"} else []
+    folders = ["", *filter(os.path.isdir, texts)]
+    paths = {Path(folder, text) for folder in folders for text in texts}
+    return [
+        [survey.fingerprint(sys.modules.get(name), members) for name in sorted(modules)],
+        [survey.fingerprint({x: space[x] for x in sorted(texts & {*space})}) for space in spaces],
+        [content_of(file) for file in sorted(filter(os.path.isfile, paths))],
+    ]
 
 
 def is_object(reference: object) -> bool:
