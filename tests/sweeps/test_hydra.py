@@ -12,7 +12,7 @@ import adamphase
 from adamphase.cli.main import main
 from adamphase.sweeps.config import config_of_sweep
 from adamphase.workflow.sweep_state import SweepState
-from driving import table_bytes
+from driving import TESTS, table_bytes
 
 PROJECT = {
     "config": """
@@ -101,6 +101,11 @@ def test_every_way_to_name_the_config(cli, words):
         ("+grid=coarse", {"eps": [1, 2]}),
         ("+tiny=1e-12 grid.eps=${tiny}", {"eps": 1e-12}),
         ("grid.lam=5", {"lam": 5}),
+        ("~scale grid.lam=5", {"lam": 5}),
+        ("scale=??? grid.lam=5", {"lam": 5}),
+        ("+grid={eps:2,lam:3}", {"eps": 2, "lam": 3}),
+        ("+own={eps:2,key:'${oc.env:NO_SUCH_VARIABLE}'} grid.eps=${own.eps}", {"eps": 2}),
+        ("+own={a:2,b:'${.a}'} own.a=3 grid.eps=${own.b}", {"eps": 3}),
     ],
 )
 def test_groups_and_variables(words, changes):
@@ -158,8 +163,29 @@ def test_out_interpolates(monkeypatch):
     assert config.out in [f"/my disk/mild-4-9/{year}" for year in (*years, datetime.now().year)]
 
 
+def test_out_can_name_the_sweep_and_its_overrides():
+    out = "out=${name}/${hydra:job.config_name}/${hydra:job.override_dirname}"
+    config = config_of_sweep("conf/config.yaml", [out, "seed=4", "grid.lam=9"])
+    assert config.out == "config/config/grid.lam=9,seed=4"
+
+
+def test_a_mandatory_axis_is_given_by_an_override():
+    sweep = write("a.yaml", "task: drift\ngrid:\n  C: ???")
+    assert config_of_sweep(sweep, ["grid.C=4"]).grid == {"C": 4}
+
+
+def test_a_secret_that_no_key_uses_stays_out_of_the_store(cli, monkeypatch):
+    monkeypatch.setenv("TOKEN", "hunter2")
+    write("conf/site/lab.yaml", "token: ${oc.env:TOKEN}\nfolder: here")
+    assert "hunter2" not in cli("run -cd conf +site=lab 'out=${site.folder}' --cfg job")
+    cli("run -cd conf +site=lab 'out=${site.folder}'")
+    stored = [path.read_bytes() for path in Path("here").rglob("*") if path.is_file()]
+    assert stored
+    assert not any(b"hunter2" in content for content in stored)
+
+
 def test_the_command_to_resume_names_the_folder_that_the_time_gave(cli):
-    printed = cli("run -cd conf data=wild time_limit=0.000001s 'out=at/${now:%f}'")
+    printed = cli("run -cd conf data=wild time_limit=0.000001s +to=at 'out=${to}/${now:%f}'")
     command = printed.split("To resume:\n")[1].splitlines()[0].split(None, 1)[1]
     assert "3 computed" in cli(f"{command} time_limit=1h")
     assert len(list(Path("at").iterdir())) == 1
@@ -188,6 +214,18 @@ def test_a_multirun_of_two_tasks_has_a_stage_for_each(cli):
     cli("run -cd conf --multirun +experiment=nothing,edge seed=0,1")
     assert rows("runs/config", "C", stage="drift") == rows("runs/config", "C", stage="boundary")
     assert rows("runs/config", "C", stage="drift") == [(10,), (100,)]  # these ignore the seed
+
+
+def test_seeds_do_not_split_a_task_that_ignores_them():
+    config = config_of_sweep("conf/config.yaml", ["+experiment=nothing,lucky"], multirun=True)
+    assert (config.task, [grid["C"] for grid in config.grid]) == ("drift", [[10, 100], 50])
+
+
+def test_a_multirun_finds_the_task_beside_its_config(cli):
+    shutil.copy(TESTS / "probe_tasks.py", "conf/beside.py")
+    write("conf/a.yaml", "task: beside:Probe\nx: 0\ngrid: {a: '${x}'}")
+    cli("run a -cd conf -m x=1,2 engine=inline report=none")
+    assert rows("runs/a", "a") == [(1,), (2,)]
 
 
 @pytest.mark.slow
@@ -242,6 +280,10 @@ def test_rerun_needs_nothing_but_the_store(cli, words):
         ("optimizer.beta=3", "Did you mean 'beta2'"),
         ("optimizer=short optimizer.beta2.0=0.5", "Replace it whole"),
         ("-m seed=1,2 +stages.a.task=drift", "either `task` and `grid`, or `stages`"),
+        ("+optimizer.beta1=0.5", "optimizer.beta1 would change nothing"),
+        ("-m ++optimizer.beta=0.5,0.6", "optimizer.beta would change nothing"),
+        ("-m 'data=glob(x*)'", "matches no file"),
+        ("'out=${hydra:runtime.choices.dta}'", "out: ${hydra:runtime.choices.dta} has no value"),
         ("+sed=3", "Did you mean 'seed'"),
         ("+C=5", "grid.beta2=0.95"),
         ("'out=${oc.env:NO_SUCH_VARIABLE}'", "NO_SUCH_VARIABLE"),

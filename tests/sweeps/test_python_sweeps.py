@@ -74,6 +74,12 @@ def test_bad_dicts_are_refused(sweep, words):
         adamphase.run(sweep)
 
 
+@pytest.mark.parametrize("overrides", [iter(["seed=1"]), [1], None])
+def test_overrides_that_are_no_list_of_words_are_refused(overrides):
+    with pytest.raises(adamphase.InputError, match="must be a list"):
+        adamphase.run(PLAIN, overrides)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("word", ["report=none", "report=null"])
 def test_a_report_that_was_left_out_can_be_made_later(word):

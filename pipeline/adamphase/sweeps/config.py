@@ -1,11 +1,13 @@
 """Composing a run's config with Hydra: the packaged root, the sweep, its groups, the overrides."""
 
 import os
+import re
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -17,7 +19,7 @@ from hydra.core.singleton import Singleton
 from hydra.core.utils import JobRuntime
 from hydra.errors import HydraException, MissingConfigException
 from hydra.version import VersionBase
-from omegaconf import OmegaConf
+from omegaconf import DictConfig, OmegaConf
 from omegaconf.basecontainer import BaseContainer
 from omegaconf.errors import ConfigAttributeError, ConfigKeyError, OmegaConfBaseException
 
@@ -74,19 +76,19 @@ def compose_config(
     multirun: bool = False,
 ) -> SweepConfig:
     trusted.clear()
-    jobs = _jobs(files, Overrides(overrides, out), multirun, resolve=True)
-    config = union([SweepConfig.of(job) for job in jobs])
-    config.name = config.name or files.name
+    jobs = list(map(SweepConfig.of, _jobs(files, Overrides(overrides, out), multirun, _resolved)))
     home = files.folders[0] if files.folders else Path.cwd()
-    config.module_folder = str(home / (config.module_folder or ""))
-    return config
+    for job in jobs:
+        job.module_folder = str(home / (job.module_folder or ""))
+    return union(jobs, files.name)
 
 
 def composed_text(
     files: ConfigFiles, overrides: Sequence[str], multirun: bool, resolve: bool
 ) -> str:
     """What `--cfg job` prints: a YAML document for each job."""
-    return "---\n".join(map(as_yaml, _jobs(files, Overrides(overrides), multirun, resolve)))
+    plain = partial(OmegaConf.to_container, resolve=resolve, throw_on_missing=resolve)
+    return "---\n".join(map(as_yaml, _jobs(files, Overrides(overrides), multirun, plain)))
 
 
 def stored_text(config: SweepConfig) -> str:
@@ -96,34 +98,52 @@ def stored_text(config: SweepConfig) -> str:
 
 
 def _jobs(
-    files: ConfigFiles, overrides: Overrides, multirun: bool, resolve: bool
+    files: ConfigFiles, overrides: Overrides, multirun: bool, plain: Callable[[DictConfig], Any]
 ) -> list[dict[str, Any]]:
-    files.note_interpolations(" ".join([*overrides.words, overrides.out or ""]))
+    files.note_interpolations(overrides.text)
     with _own_hydra(files):
         choices = overrides.for_hydra(multirun, files.options)
-        return [_job(files, words, overrides, resolve) for words in choices]
+        return [files.lists.restore(plain(_job(files, words, overrides))) for words in choices]
 
 
-def _job(
-    files: ConfigFiles, words: Sequence[str], overrides: Overrides, resolve: bool
-) -> dict[str, Any]:
+def _job(files: ConfigFiles, words: Sequence[str], overrides: Overrides) -> DictConfig:
     composed = compose("adamphase_root", list(words), return_hydra_config=True)
-    OmegaConf.register_new_resolver(
-        "hydra", lambda key: OmegaConf.select(composed.hydra, key), replace=True
-    )
+    composed.hydra.job.config_name = files.name
+    composed.hydra.job.override_dirname = ",".join(sorted([*words, *overrides.of_grids]))
+    OmegaConf.register_new_resolver("hydra", partial(_of_hydra, composed.hydra), replace=True)
     keys = [str(key) for key in composed if key != "hydra"]
     written = files.lists.unseal(OmegaConf.to_container(OmegaConf.masked_copy(composed, keys)))
     for key in keys:
         is_empty_choice = written[key] == {} and files.options(key)
-        if key not in (*keys_of(SweepConfig), *files.interpolated) and not is_empty_choice:
+        if not (files.uses(key) or is_empty_choice):
             raise _unknown_key(key, keys_of(SweepConfig))
+    for key in re.findall(r"^\+*([\w-]+\.[\w.-]+)=", "\n".join(words), re.MULTILINE):
+        if not files.uses(key):
+            raise InputError(
+                f"{key} would change nothing, as no config uses ${{{key}}}. Check its spelling, or "
+                "override the parameter itself, as in grid.beta2=0.95."
+            )
     check_stages(written.setdefault("stages", {}))
-    job = OmegaConf.create(written | ({} if overrides.out is None else {"out": overrides.out}))
+    written["name"] = written.get("name") or files.name
+    job: DictConfig = OmegaConf.create(written)
+    if overrides.out is not None:
+        job.out = overrides.out
     for word in overrides.of_grids:
         apply_grid_override(job, word, files.lists)
-    return dict(
-        files.lists.restore(OmegaConf.to_container(job, resolve=resolve, throw_on_missing=resolve))
-    )
+    return job
+
+
+def _of_hydra(settings: DictConfig, key: str) -> Any:
+    if (value := OmegaConf.select(settings, key, default=...)) is ...:
+        raise ValueError(f"${{hydra:{key}}} has no value here. Check it, or leave it out")
+    return value
+
+
+def _resolved(job: DictConfig) -> dict[str, Any]:
+    """The schema's keys. As in Hydra, a variable is resolved only if one of them needs it."""
+    plain = partial(OmegaConf.to_container, resolve=True, throw_on_missing=True)
+    values = {str(key): job[key] for key in job if key in keys_of(SweepConfig)}
+    return {key: plain(x) if OmegaConf.is_config(x) else x for key, x in values.items()}
 
 
 def _unknown_key(key: object, known: Sequence[str]) -> InputError:
@@ -185,7 +205,8 @@ def _in_short(error: BaseException, files: ConfigFiles) -> InputError:
             return InputError(f"{owner} has no keys to override. Replace it whole.")
         error = unknown(f"key of {owner}", cause.key, known)
         return InputError(f"{error} To add a key, begin the override with +.")
+    text = re.sub(r"\w+ (raised )?while resolving interpolation: ", "", str(cause))
+    lines = [x.rstrip(".") for x in text.replace("Either remove", "Remove the").splitlines() if x]
     if key := getattr(cause, "full_key", None):
-        return InputError(f"{key}: {str(cause).splitlines()[0].rstrip('.')}.")
-    lines = [line.rstrip(".") for line in str(cause).strip().splitlines()[:2] if line]
-    return InputError(". ".join(lines).replace("adamphase_sweep", files.name) + ".")
+        return InputError(f"{key}: {lines[0]}.")
+    return InputError(". ".join(lines[:2]).replace("adamphase_sweep", files.name) + ".")

@@ -5,6 +5,7 @@ Hydra's own source would accept numbers that YAML misreads, and could not merge 
 
 import re
 from dataclasses import dataclass, field
+from operator import eq
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -17,7 +18,7 @@ from adamphase.parameters import folded
 from adamphase.resources import packaged
 from adamphase.sweeps.long_lists import LongLists
 from adamphase.sweeps.overrides import unsupported
-from adamphase.sweeps.schema import ENGINE, with_one_spelling
+from adamphase.sweeps.schema import ENGINE, SweepConfig, keys_of, with_one_spelling
 from adamphase.sweeps.sweep_file import read_file
 
 _GIVEN = "adamphase_sweep"
@@ -27,7 +28,7 @@ _PACKAGED_GROUPS = ("engine", "sweep", "")
 _NO_GROUPS = ("", "out", "report", "seed", "name")
 """Keys, whatever folders lie beside the sweep file."""
 _PACKAGE = re.compile(r"\A(?:\s*#.*\n)*?\s*#\s*@package +(\S+)")
-_INTERPOLATED = re.compile(r"""\$\{\s*(?:oc\.(?!env)[\w.]+:[\s'"\\]*)?\.*([\w-]+)""")
+_INTERPOLATED = re.compile(r"""\$\{\s*(?:oc\.(?!env)[\w.]+:[\s'"\\]*)?(\.*)([\w-]+(?:\.[\w-]+)*)""")
 
 
 @dataclass
@@ -38,12 +39,20 @@ class ConfigFiles:
     name: str
     folders: list[Path] = field(default_factory=list)
     lists: LongLists = field(default_factory=LongLists)
-    interpolated: set[str] = field(default_factory=set)
-    """The top-level keys that something refers to."""
+    _interpolated: set[tuple[str, str]] = field(default_factory=set)
+    """The leading dots, and the rest, of each key that something refers to."""
     _options: dict[str, dict[str, Path]] = field(default_factory=dict)
 
     def note_interpolations(self, text: str) -> None:
-        self.interpolated.update(_INTERPOLATED.findall(text))
+        self._interpolated.update(_INTERPOLATED.findall(text))
+
+    def uses(self, key: str) -> bool:
+        """Whether the schema has it, or an interpolation may read it or a part of it."""
+        parts = key.split(".")
+        return parts[0] in keys_of(SweepConfig) or any(
+            name.split(".")[0] in parts if dots else all(map(eq, name.split("."), parts))
+            for dots, name in self._interpolated
+        )
 
     def options(self, group: str) -> dict[str, Path]:
         """Of two with one name, the user's counts. The packaged sweeps need no `sweep/`."""

@@ -20,11 +20,19 @@ def apply_grid_override(config: DictConfig, word: str, lists: LongLists) -> None
     assert match
     owner = _owner(config, match[1], word)
     value = None if override.is_delete() else _value(override, lists)
-    if not match[2]:
+    if match[2]:
+        _set_axis(owner, match[2], override, value)
+    elif word.startswith("+") and isinstance(value, dict):  # Hydra's + adds to what is there
+        for name, axis in value.items():
+            _set_axis(owner, str(name), override, axis)
+    else:
         owner.grid = value
-        return
-    name, _, key = match[2].partition(".")
-    grid = _editable(owner.get("grid"), name) or {}
+
+
+def _set_axis(owner: DictConfig, path: str, override: Override, value: Any) -> None:
+    name, _, key = path.partition(".")
+    # An axis that is replaced is not read: it may be ???, or refer to what has been deleted.
+    grid = _editable(owner.get("grid"), name if key else TIED) or {}
     members = [member for member in as_list(grid) if isinstance(member, dict)]
     if key:
         for member in members:

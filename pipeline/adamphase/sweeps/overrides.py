@@ -44,7 +44,8 @@ class Overrides:
     """A command's overrides, sorted by who applies them."""
 
     def __init__(self, words: Sequence[str], out: str | os.PathLike[str] | None = None) -> None:
-        if isinstance(words, str | dict):
+        is_list = isinstance(words, Sequence) and not isinstance(words, str)
+        if not (is_list and all(isinstance(word, str) for word in words)):
             raise InputError("overrides must be a list, such as ['seed=1', 'grid.C=1e3'].")
         if any("://" in word.partition("=")[0] for word in words):  # not shown: it may hold a key
             raise InputError("An address needs its key, as in out=s3://bucket/prefix.")
@@ -52,17 +53,18 @@ class Overrides:
         # Hydra's grammar has no room for ~, spaces or accents, so it never sees `out`.
         outs = [re.sub(r"""^(['"])(.*)\1$""", r"\2", w[4:]) for w in words if w[:4] == "out="]
         self.out = os.fspath(out) if out is not None else outs[-1] if outs else None
-        self.words = [word for word in words if word[:4] != "out="]
-        self.of_grids = [word for word in self.words if GRID_KEY.match(word)]
+        self.text = " ".join([*words, self.out or ""])
+        self.of_grids = [word for word in words if GRID_KEY.match(word)]
+        self._others = [word for word in words if word[:4] != "out=" and word not in self.of_grids]
 
     def for_hydra(
         self, multirun: bool, options: Callable[[str], Iterable[str]]
     ) -> list[tuple[str, ...]]:
         """The other words of each job. `options` lists those of a config group."""
-        choices = [_choices(w, multirun, options) for w in self.words if w not in self.of_grids]
-        if not 0 < (count := math.prod(map(len, choices))) <= MAX_JOBS:
+        choices = [_choices(word, multirun, options) for word in self._others]
+        if (count := math.prod(map(len, choices))) > MAX_JOBS:
             raise InputError(
-                f"The multirun has {count:,} jobs, and must have 1 to {MAX_JOBS}. For many values, "
+                f"The multirun has {count:,} jobs, and the limit is {MAX_JOBS}. For many values, "
                 "use an axis of the grid, or a list as in seed=[1,2,3]."
             )
         return list(itertools.product(*choices))
@@ -88,7 +90,9 @@ def _choices(word: str, multirun: bool, options: Callable[[str], Iterable[str]])
     if not multirun:
         raise InputError(f"{word:.80} gives several values. Give one, or add -m to run them all.")
     if isinstance(value, Glob):
-        return [f"{key}={name}" for name in value.filter(sorted(options(override.key_or_group)))]
+        if not (names := value.filter(sorted(options(override.key_or_group)))):
+            raise InputError(f"{word:.80} matches no file of a config group. Check the pattern.")
+        return [f"{key}={name}" for name in names]
     return [f"{key}={each}" for each in override.sweep_string_iterator()]
 
 

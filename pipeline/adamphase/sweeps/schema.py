@@ -5,6 +5,7 @@ Grids are left untyped. `stages.py` checks them against the parameters of their 
 
 import re
 from dataclasses import dataclass, field, fields
+from pathlib import Path
 from typing import Any, Self
 
 from adamphase.errors import InputError
@@ -72,10 +73,14 @@ class SweepConfig:
             setattr(self, key, _text(getattr(self, key)))
         parse_duration(self.time_limit)
 
+    @property
+    def module_folders(self) -> list[str]:
+        return [*filter(None, [self.module_folder]), str(Path.cwd())]
+
     @classmethod
     def of(cls, job: dict[str, Any]) -> Self:
-        """From a composed and resolved config. The user's own variables have done their part."""
-        given = {key: value for key, value in with_one_spelling(job).items() if key in keys_of(cls)}
+        """From a composed and resolved config."""
+        given = with_one_spelling(job)
         refuse_parts_of_plain_values(given)
         if not isinstance(given.setdefault("engine", {}), dict):
             raise InputError("Choose an engine by its name, as in engine=inline.")

@@ -7,7 +7,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -57,7 +56,7 @@ class Stage:
 
 def build_stages(config: SweepConfig) -> list[Stage]:
     """The config's stages. Every cell has been checked when this returns."""
-    look_first_in(*filter(None, [config.module_folder, str(Path.cwd())]))
+    look_first_in(*config.module_folders)
     embed_files(config)
     if config.stages:
         stages = [_named_stage(name, stage, config.seed) for name, stage in config.stages.items()]
