@@ -25,11 +25,26 @@ def quick(tmp_path_factory):
     return map_of(tmp_path_factory.mktemp("quick"), cells.drop(columns="eps"))
 
 
-def test_the_onset_is_drawn_to_a_twentieth_of_a_cell(quick):
+def test_the_onset_is_drawn_to_a_fiftieth_of_a_cell(quick):
     beta2, drawn = black_line(quick).T
     exact = adamphase.boundary(solve_for="C", eps=0, beta2=beta2).star
     assert len(beta2) > 121
-    assert np.abs(np.log(drawn / exact)).max() < np.log(1e7 / 2) / 120 / 20
+    assert np.abs(np.log(drawn / exact)).max() < np.log(1e7 / 2) / 120 / 50
+
+
+@pytest.mark.parametrize(("size", "share"), [(24, 0.15), (48, 0.06)])
+def test_the_onset_does_not_wobble_on_a_coarser_map(tmp_path, size, share):
+    cells = grid(beta2=1 - np.logspace(-1, -5, size), C=np.geomspace(2, 1e7, size))
+    cells["eps_star"] = adamphase.boundary(beta2=cells["beta2"].values, C=cells["C"].values)
+    beta2, drawn = black_line(map_of(tmp_path, cells.drop(columns="eps"))).T
+    exact = adamphase.boundary(solve_for="C", eps=0, beta2=beta2).star
+    assert np.abs(np.log(drawn / exact)).max() < share * np.log(1e7 / 2) / (size - 1)
+
+
+def test_a_straight_threshold_has_its_onset_in_the_exact_place(tmp_path):
+    cells = grid(beta2=BETA2, C=np.linspace(100, 200, 21))
+    cells = cells.drop(columns="eps").assign(eps_star=(cells["C"] - 131).clip(0))
+    np.testing.assert_allclose(black_line(map_of(tmp_path, cells))[:, 1], 131)
 
 
 def test_the_colours_end_at_the_onset_and_not_at_the_cells_edges(quick):

@@ -76,15 +76,20 @@ def _continued(thresholds: Floats, sides: Floats, centres: Sequence[Floats]) -> 
 
 
 def _from_next_three(values: Floats, x: Floats) -> Floats:
-    """Each row from the parabola through the next three, or NaN unless that falls towards 0."""
+    """Each row from the next three, or NaN unless they fall to 0 near it.
+
+    They are fitted by a constant plus an exponential, which is what a straight line becomes on a
+    logarithmic axis, however coarse that is.
+    """
     here, a, b, c = (x[k : len(x) - 3 + k, None] for k in range(4))
     first, second, third = (values[k : len(x) - 3 + k] for k in (1, 2, 3))
     slope, next_slope = (second - first) / (b - a), (third - second) / (c - b)
-    bend = (next_slope - slope) / (c - a)
-    guess = first + (here - a) * (slope + (here - b) * bend)
-    guess = np.where(guess < first / 2, guess, np.nan)
-    # A contour follows the chord, so this moves the chord's zero to the parabola's.
-    return np.asarray(guess - bend * (a - here) ** 2 * np.maximum(guess / (guess - first), 0))
+    with np.errstate(all="ignore"):
+        rate = 2 * np.log(next_slope / slope) / (c - a)
+        steps = np.log1p(first / (first - second) * np.expm1(rate * (b - a))) / rate / (here - a)
+        steps = np.where(np.isclose(next_slope, slope, 1e-6, 0), first / slope / (a - here), steps)
+        # A contour follows the chord, so the chord is given the fit's zero.
+        return np.where((steps > 0) & (steps < 1.5), first * (1 - 1 / steps), np.nan)
 
 
 def _blurred(sides: Floats) -> Floats:
