@@ -149,6 +149,17 @@ def test_the_boundary_and_common_settings_are_in_their_places(explore, five_axes
     assert explorer.legend[:5] == ["ascends", "descends", "boundary", "PyTorch, optax", "Keras"]
 
 
+def test_the_boundary_is_interpolated_in_the_drift_and_not_in_its_scale(explore, tmp_path):
+    grid = {"beta2": {"near_one": [0.5, 0.25], "num": 17}, "C": {"log": [3, 300], "num": 21}}
+    explorer = explore(swept(tmp_path, {"s": {"task": "drift", "grid": grid}}))
+
+    (path,) = (shape["path"] for shape in explorer.layout["shapes"] if shape["type"] == "path")
+    nines, powers = np.array([p.split(",") for p in path.replace("L", "M").split("M")[1:]], float).T
+    exact = adamphase.boundary(solve_for="C", beta2=1 - 10**-nines).star
+    assert len(nines) > 30
+    assert np.abs(powers - np.log10(exact)).max() < 0.005  # a twentieth of a cell
+
+
 def test_a_curve_that_would_lie_flat_is_enlarged_and_labelled_with_its_values(explore, five_axes):
     explorer, table = explore(five_axes), adamphase.load(five_axes)
     explorer.choose(y="the quantity (a curve)", x="C")

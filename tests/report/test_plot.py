@@ -262,3 +262,46 @@ def test_a_run_of_objects_is_drawn_by_a_process_that_lacks_them(tmp_path):
     np.testing.assert_array_equal(
         plot(tmp_path / "out").lines[0].get_xydata(), table[["p", "drift"]]
     )
+
+
+def test_a_small_member_of_a_large_union_is_drawn(tmp_path):
+    fine = {"beta1": 0, "beta2": {"near_one": [0.3, 0.01], "num": 500}, "eps": [0, 1]}
+    fine["C"] = {"log": [3, 100], "num": 150}
+    few = {"beta1": 0.5, "beta2": [0.81, 0.91], "C": 50, "eps": 0}
+    sweep = write_sweep(tmp_path / "s.yaml", "drift", [fine, few])
+    out = run_inline(sweep, tmp_path / "out", "report=none").out
+    large, small, _ = plot(out, x="beta2", y="C", eps=0).figure.axes
+    assert (large.get_title(), small.get_title()) == ("β₁ = 0", "β₁ = 0.5")
+    assert small.collections[0].get_array().shape[:2] == (1, 2)
+
+
+def test_a_short_curve_keeps_its_points_beside_a_long_one(tmp_path):
+    members = [{"beta1": 0, "C": {"log": [3, 100], "num": 5000}}, {"beta1": 0.5, "C": [7, 11, 13]}]
+    sweep = write_sweep(tmp_path / "s.yaml", "drift", members)
+    ax = plot(run_inline(sweep, tmp_path / "out", "report=none").out, x="C")
+    assert len(curve(ax, "β₁ = 0")) == 1000
+    C, drawn = curve(ax, "β₁ = 0.5").T
+    assert C.tolist() == [7, 11, 13]
+    np.testing.assert_allclose(drawn, adamphase.drift(beta1=0.5, C=C))
+
+
+@pytest.mark.slow
+def test_seeds_get_curves_of_their_own_and_are_no_axis(tmp_path):
+    sweep = write_sweep(tmp_path / "s.yaml", "sample", {"C": [3, 10, 30], "samples": 1e4})
+    out = run_inline(sweep, tmp_path / "out", "seed=[2027010401,2027010402,5]", "report=none").out
+    ax, table = plot(out), adamphase.load(out)
+    assert labels(ax) == ["seed = 5", "seed = 2027010401", "seed = 2027010402", "ascends"]
+    for seed, rows in table.groupby("seed"):
+        np.testing.assert_array_equal(curve(ax, f"seed = {seed}"), rows[["C", "drift"]])
+
+
+def test_the_names_of_folders_stay_text(sweep):
+    ax = plot([sweep(name, "drift", C=[10, 100]) for name in ("_old", "a$_$b")], x="C")
+    ax.figure.canvas.draw()
+    assert labels(ax) == ["\N{ZERO WIDTH SPACE}_old", r"a\$_\$b", "ascends"]
+
+
+def test_a_value_can_be_an_array_and_a_stage_must_be_a_name(wide):
+    assert plot(wide, x="beta2", y="C", beta1=0, eps=np.array(1.0)).get_title() == "β₁ = 0, ε = 1"
+    with pytest.raises(InputError, match="stage must be a stage's name"):
+        plot(wide, stage=0)

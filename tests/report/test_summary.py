@@ -58,6 +58,17 @@ def test_a_map_of_thresholds(opening):
             ["The optimizer adopt ascends (climbs the loss) in none of the 2 cells"],
             ["Adam"],
         ),
+        (
+            "drift",
+            {"C": {"linear": [202.5, 202.7], "num": 21}},
+            ["in 14 of the 21 cells. Those are the cells with C ≥ 202.57."],
+            [],
+        ),
+        ("drift", {"C": [10, 1234.56, 1e4]}, ["cells with C ≥ 1234."], []),
+        ("drift", {"eps": [0, 1234.12, 1e6]}, ["cells with ε ≤ 1235."], []),
+        ("drift", {"C": [202.56, 202.57]}, ["That is the cell with C ≥ 202.57."], []),
+        ("drift", {"C": [10, 1e4], "batch": 4}, ["are modified by batch = 4."], []),
+        ("drift", {"optimizer": ["adam", "nadam"]}, ["of each optimizer"], ["modified"]),
         ("drift", {"clip": [0, 1.01, 100]}, ["vary clip"], ["clip ≤", "clip ≥"]),
         (
             "boundary",
@@ -69,7 +80,7 @@ def test_a_map_of_thresholds(opening):
         (
             "trajectory",
             {"optimizer": ["adam", "sgd"], "beta2": 0.9, "C": 50, "delta": 0.5, "steps": 1e5},
-            ["Those are the cells with optimizer = adam."],
+            ["That is the cell with optimizer = adam."],
             [],
         ),
         ("finite_sum", {"steps": 1000, "beta2": [0.9, 0.99]}, ["final x run from"], ["ascen"]),
@@ -83,9 +94,15 @@ def test_the_sentences_follow_the_task_the_optimizer_and_the_law(opening, task, 
 def test_nothing_is_claimed_for_cells_without_a_result(tmp_path):
     cells = unfinished(drift(grid(C=[10, 2e3, 1e4, 1e5])), [3])
     text = text_of(overview.page(run_view(stage_view(tmp_path, cells))))
-    assert "in 2 of the 4 cells. All of those have 2000 ≤ C ≤ 10000." in text
+    assert "in 2 of the 4 cells. All of those have C ≥ 2000." in text
     assert "The question is open in 1 of the 4 cells." in text
     assert "every cell" not in text
+
+
+def test_the_order_of_a_partial_run_makes_no_condition(tmp_path):
+    cells = unfinished(drift(grid(beta1=[0, 0.9], C=[10, 1e4])), [2, 3])
+    text = text_of(overview.page(run_view(stage_view(tmp_path, cells))))
+    assert "in 1 of the 4 cells. The question is open in 2" in text
 
 
 def test_a_parameter_that_some_rows_lack_bounds_nothing(tmp_path):

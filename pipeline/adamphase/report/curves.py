@@ -199,4 +199,5 @@ def _colour(index: int) -> str:
 
 def _marker(index: int, part: Slice) -> str:
     is_sparse = np.count_nonzero(~part.is_missing) <= _MOST_MARKERS
-    return style.MARKERS[index % len(style.MARKERS)] if is_sparse else ""
+    turn = index // len(style.SERIES)  # a lone point has no dashes to tell a colour's curves apart
+    return style.MARKERS[(index + turn) % len(style.MARKERS)] if is_sparse else ""

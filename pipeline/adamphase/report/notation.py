@@ -61,6 +61,8 @@ def parameter_value(value: Any, digits: int = 4) -> str:
         return str(value).lower()
     if isinstance(value, str):
         return value if len(value) <= _LONGEST_WORD else value[: _LONGEST_WORD - 1] + "…"
+    if isinstance(value, int) and len(str(value).strip("-0")) > digits:
+        return str(value).replace("-", MINUS)  # a seed or a count, which rounding would falsify
     return number(value, digits + (int(-math.log10(1 - value)) if 0.9 < value < 1 else 0))
 
 

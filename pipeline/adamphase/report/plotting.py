@@ -156,9 +156,9 @@ def _names(layers: Sequence[Layer]) -> list[str]:
         own |= {name: value for name, value in layer.fixed.items() if name not in _common(layers)}
         quantity = layer.picture.quantity.label
         notes = [setting_label(own), quantity * (quantity != label), *layer.notes]
-        names.append(
-            f"{layer.name} ({text})" if (text := "; ".join(filter(None, notes))) else layer.name
-        )
+        # A legend leaves out a label that starts with an underscore.
+        name = "\N{ZERO WIDTH SPACE}" * layer.name.startswith("_") + layer.name
+        names.append(f"{name} ({text})" if (text := "; ".join(filter(None, notes))) else name)
     return names
 
 

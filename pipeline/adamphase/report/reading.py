@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from adamphase.arrays import Columns, Floats
+from adamphase.arrays import Columns, Floats, Ints
 from adamphase.report.run_view import StageView
 from adamphase.store.arrow import from_list, to_stored
 from adamphase.store.columns import INTEGER
@@ -25,6 +25,7 @@ CROSSING_ENDS = {"lowest crossing": "lowest", "highest crossing": "highest"}
 
 _BATCH_ROWS = 1 << 17
 _MOST_ROWS = 200_000
+_SAMPLE_ROWS = 30_000
 
 
 def _batches(
@@ -96,6 +97,8 @@ class CodedTable:
             if field.type == pa.string()
         }
         self.words |= {field.name: [False, True] for field in scalars if field.type == pa.bool_()}
+        if any(product.task.shows_seed for product in stage.products):
+            self.words["seed"] = list(stage.parameters["seed"])  # nothing lies between two seeds
         self.results = [field.name for field in scalars if field.name not in stage.parameters]
         self.results += CROSSING_ENDS if "crossings" in schema.names else ()
         self.varying = [name for name, values in stage.parameters.items() if len(values) > 1]
@@ -106,6 +109,20 @@ class CodedTable:
         sources = {name: "crossings" if name in CROSSING_ENDS else name for name in columns}
         for batch in _batches(self.stage, list(dict.fromkeys(sources.values())), words):
             yield {name: self._coded(name, batch[source]) for name, source in sources.items()}
+
+    def sampled_rows(self) -> Ints:
+        """All rows or a fixed random choice, with some of each member of a union, however small.
+
+        Each member has row groups of its own. An even stride could fall in step with an axis.
+        """
+        file, random = pq.read_metadata(self.stage.path), np.random.default_rng(0)
+        chosen, start = [], 0
+        for size in (file.row_group(index).num_rows for index in range(file.num_row_groups)):
+            share = max(size / file.num_rows, 1 / file.num_row_groups)
+            count = min(size, math.ceil(share * _SAMPLE_ROWS))
+            chosen.append(start + np.sort(random.choice(size, count, replace=False)))
+            start += size
+        return np.concatenate(chosen)
 
     def decode(self, name: str, code: float) -> Any:
         if code == ABSENT:
@@ -119,6 +136,8 @@ class CodedTable:
             places = offsets[:-1] if CROSSING_ENDS[name] == "lowest" else offsets[1:] - 1
             ends = np.append(_floats(column.values, null), null)[places]
             return np.where(np.diff(offsets) > 0, ends, null)
+        if name in self.words and pa.types.is_integer(column.type):
+            column = column.dictionary_encode()
         if not pa.types.is_dictionary(column.type):
             return _floats(column, null)
         known, found = self.words[name], column.dictionary.to_pylist()

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ _ROUNDING = 5e-4
 
 def in_grid(stage: StageView, name: str, given: Any) -> list[Scalar]:
     """The stage's values of a parameter that a value, or a list of them, stands for."""
+    given = given.tolist() if isinstance(given, np.ndarray) else given
     is_list = isinstance(given, Iterable) and not isinstance(given, str)
     if not (wanted := list(given) if is_list else [given]):
         raise InputError(f"{name} is an empty list. Give it a value, or leave it out.")
@@ -36,7 +38,9 @@ def select(stage: StageView, values: Mapping[str, Sequence[Scalar]], path: Path)
     seen: dict[str, set[Scalar]] = {name: set() for name in stage.parameters}
     counts = Counter[str]()
     with pq.ParquetFile(stage.path) as file, pq.ParquetWriter(path, file.schema_arrow) as writer:
-        for whole in file.iter_batches():
+        # A row group at a time, which keeps the members of a union apart.
+        groups = (file.iter_batches(row_groups=[index]) for index in range(file.num_row_groups))
+        for whole in chain.from_iterable(groups):
             batch = rows_with(whole, {name: [*values[name], None] for name in values})
             for name in seen:
                 seen[name].update(batch[name].drop_null().unique().to_pylist())

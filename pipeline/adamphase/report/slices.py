@@ -10,6 +10,7 @@ from adamphase.arrays import Bools, Columns, Floats, Ints
 from adamphase.problems.gradients import CLIP
 from adamphase.report.reading import ABSENT, CodedTable
 from adamphase.store.manifest import FAILED, PENDING
+from adamphase.sweeps.task import row_count
 
 
 @dataclass(frozen=True)
@@ -40,31 +41,58 @@ def cut(
     places: Sequence[Mapping[str, float]],
     most_values: int = 400,
 ) -> list[Slice]:
-    """The slice at each place, in one pass. All places give codes for the same parameters.
+    """The slice at each place. All places give codes for the same parameters.
 
     A row that lacks a parameter in `along` holds for every value of it.
     """
-    axes = {name: spread(table.stage.parameters[name], most_values) for name in along}
+    grids = [
+        {name: spread(values, most_values) for name, values in used.items()}
+        for used in _values_used(table, along, places, most_values)
+    ]
     # The last position of each axis takes the rows that lack it.
-    shape = (len(places), len(table.results), *(len(values) + 1 for values in axes.values()))
-    cube = np.full(shape, np.nan)
+    cubes = [
+        np.full((len(table.results), *(len(values) + 1 for values in axes.values())), np.nan)
+        for axes in grids
+    ]
     for batch in table.batches([*along, *places[0], *table.results]):
-        for place, results in zip(places, cube, strict=True):
-            is_here = np.ones(len(batch["status"]), np.bool_)
-            for name, code in place.items():
-                is_here &= batch[name] == code
-            rows = np.flatnonzero(is_here)
+        for place, axes, results in zip(places, grids, cubes, strict=True):
+            rows = _rows_at(place, batch)
             positions = np.array([_positions(batch[name][rows], axes[name]) for name in along])
             is_kept = (positions >= 0).all(axis=0)
             for name, result in zip(table.results, results, strict=True):
                 result[*positions[:, is_kept]] = batch[name][rows[is_kept]]
-    if (place_of_none := off_place(CLIP.name, axes.get(CLIP.name, np.empty(0)))) is None:
-        return [_slice(table, axes, results, {}) for results in cube]
-    clips, off = axes[CLIP.name][1:], {CLIP.name: place_of_none}
-    axes[CLIP.name] = np.append(clips, place_of_none)
-    order = np.r_[1 : len(clips) + 1, 0, -1]
-    cube = cube.take(order, axis=2 + along.index(CLIP.name))
-    return [_slice(table, axes, results, off) for results in cube]
+    return [_slice(table, axes, results) for axes, results in zip(grids, cubes, strict=True)]
+
+
+def _values_used(
+    table: CodedTable, along: Sequence[str], places: Sequence[Mapping[str, float]], most: int
+) -> list[Columns]:
+    """Each place's own values, if thinning those of the whole stage could pass over them."""
+    stage = table.stage
+    axes = {name: np.asarray(stage.parameters[name], np.float64) for name in along}
+    is_one_grid = len(stage.products) == 1 and not stage.tied
+    if is_one_grid or all(len(values) <= most for values in axes.values()):
+        return [axes] * len(places)
+    marks = [{name: np.zeros(len(axes[name]) + 1, np.bool_) for name in along} for _ in places]
+    for batch in table.batches([*along, *places[0]]):
+        for place, used in zip(places, marks, strict=True):
+            rows = _rows_at(place, batch)
+            for name in along:
+                used[name][_positions(batch[name][rows], axes[name])] = True
+    return [
+        {
+            name: axes[name] if is_used[-1] or not is_used.any() else axes[name][is_used[:-1]]
+            for name, is_used in used.items()
+        }
+        for used in marks
+    ]
+
+
+def _rows_at(place: Mapping[str, float], batch: Columns) -> Ints:
+    is_here = np.ones(row_count(batch), np.bool_)
+    for name, code in place.items():
+        is_here &= batch[name] == code
+    return np.flatnonzero(is_here)
 
 
 def spread(values: Any, most: int) -> Floats:
@@ -87,9 +115,13 @@ def _positions(values: Floats, axis: Floats) -> Ints:
     return np.select([axis[nearest] == values, values == ABSENT], [nearest, len(axis)], -1)
 
 
-def _slice(
-    table: CodedTable, axes: Mapping[str, Floats], results: Floats, off: Mapping[str, float]
-) -> Slice:
+def _slice(table: CodedTable, axes: Columns, results: Floats) -> Slice:
+    clips = np.asarray(table.stage.parameters[CLIP.name] if CLIP.name in axes else ())
+    off = {CLIP.name: end} if (end := off_place(CLIP.name, clips)) else {}
+    if end and not axes[CLIP.name][0]:
+        order: Ints = np.r_[1 : len(axes[CLIP.name]), 0, -1]
+        results = results.take(order, axis=1 + list(axes).index(CLIP.name))
+        axes = axes | {CLIP.name: np.append(axes[CLIP.name][1:], end)}
     status = table.results.index("status")
     for dimension in range(1, results.ndim):
         own, shared = np.split(results, [-1], axis=dimension)

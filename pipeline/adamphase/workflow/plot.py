@@ -1,7 +1,7 @@
 """Drawing any slice of a run, or of several."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any, TypeAlias
@@ -70,6 +70,8 @@ def _sources(run: Any, stage: str | Sequence[str] | None) -> dict[str, tuple[Out
     outs = [each.out if isinstance(each, RunResult) else each for each in runs]
     if not outs or not all(isinstance(out, str | os.PathLike) for out in outs):
         raise InputError("run must be a run's out or its RunResult, or a list or dict of those.")
+    if not isinstance(stage, Iterable | None):
+        raise InputError(f"stage must be a stage's name or a list of names, not {stage!r}.")
     stages = [stage] * len(outs) if isinstance(stage, str | None) else list(stage)
     if len(stages) != len(outs) and (is_many or not stages):
         raise InputError(f"There are {len(outs)} runs and {len(stages)} stages. Give one for each.")
@@ -83,6 +85,7 @@ def _sources(run: Any, stage: str | Sequence[str] | None) -> dict[str, tuple[Out
         labels = [Path(address).name or address for address in addresses]
         if len(set(labels)) < len(labels):
             labels = [" ".join(filter(None, each)) for each in zip(addresses, stages, strict=True)]
+        labels = [label.replace("$", r"\$") for label in labels]  # a folder's name is no formula
     return dict(zip(labels, zip(outs, stages, strict=True), strict=True))
 
 

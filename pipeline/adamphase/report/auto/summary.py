@@ -1,13 +1,22 @@
 """The plain sentences that open a stage: what was swept, what ascends, how to read the picture."""
 
 from collections.abc import Iterator, Sequence
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+from itertools import count
 from typing import Any
 
-from adamphase.problems.gradients import CLIP
+from adamphase.problems.gradients import CLIP, MODIFIERS
 from adamphase.problems.named_laws import SPIKE
 from adamphase.report.auto.choices import Picture
 from adamphase.report.auto.survey import Ascent, Range, Survey
-from adamphase.report.notation import in_list, parameter_value, symbol, unbroken
+from adamphase.report.notation import (
+    assignments,
+    in_list,
+    number,
+    parameter_value,
+    symbol,
+    unbroken,
+)
 from adamphase.report.quantities import Plotted
 from adamphase.report.reading import ABSENT, CodedTable
 from adamphase.report.run_view import StageView
@@ -42,8 +51,9 @@ def summary(
 def _what(table: CodedTable) -> Iterator[str]:
     stage = table.stage
     unknowns = [symbol(each.solves_for) for each in stage.quantities if each.solves_for]
+    who = "each optimizer" if "optimizer" in table.varying else _who(stage)
     deed = _DEEDS.get(stage.task, "runs the task {task}").format(
-        who=_who(stage), unknown=_listed([*dict.fromkeys(unknowns)], "or"), task=stage.task
+        who=who, unknown=_listed([*dict.fromkeys(unknowns)], "or"), task=stage.task
     )
     yield f"This sweep {deed}."
     laws = stage.parameters.get("law", ())
@@ -51,6 +61,11 @@ def _what(table: CodedTable) -> Iterator[str]:
         yield "The gradients follow the spike law: a spike is C times as large as the others."
     elif laws:
         yield f"The gradients follow the law{'s' * (len(laws) > 1)} {_values(laws, 'and')}."
+    fixed = {name: values[0] for name, values in stage.parameters.items() if len(values) == 1}
+    if changes := {
+        m.name: v for m in MODIFIERS if (v := fixed.get(m.name, m.default)) != m.default
+    }:
+        yield f"They are modified by {assignments(changes)}."
     if table.varying:
         yield f"Its {stage.rows:,} cells vary {_listed([*map(symbol, table.varying)], 'and')}."
 
@@ -90,11 +105,12 @@ def _conditions(table: CodedTable, ascent: Ascent) -> Iterator[str]:
                 enough += _between(name, below[0], below[-1], values)
             if above := [value for value in values if value > max(outside)]:
                 enough += _between(name, above[0], above[-1], values)
+    is_one = ascent.count == 1
     if len(bounds) == 1 and bounds == enough:
-        yield f"Those are the cells with {bounds[0]}."
+        yield f"{'That is the cell' if is_one else 'Those are the cells'} with {bounds[0]}."
         return
     if bounds:
-        yield f"All of those have {_listed(bounds, 'and')}."
+        yield f"{'That one has' if is_one else 'All of those have'} {_listed(bounds, 'and')}."
     if enough:
         yield f"It ascends in every cell with {_listed(enough, 'or')}."
 
@@ -153,14 +169,25 @@ def _among(name: str, some: Sequence[Any], values: Sequence[Any]) -> list[str]:
 
 def _between(name: str, low: Any, high: Any, values: Sequence[Any]) -> list[str]:
     """A condition on a parameter, unless all of its values meet it."""
-    first, last, axis = parameter_value(low), parameter_value(high), symbol(name)
-    if (low, high) == (values[0], values[-1]):
+    below, above = [v for v in values if v < low][-1:], [v for v in values if v > high][:1]
+    if not below + above:
         return []
-    if low == high:
-        return [f"{axis} = {first}"]
-    if high == values[-1]:
-        return [f"{axis} ≥ {first}"]
-    return [f"{axis} ≤ {last}" if low == values[0] else f"{first} ≤ {axis} ≤ {last}"]
+    axis, label = symbol(name), parameter_value(low)
+    if low == high and label not in map(parameter_value, below + above):
+        return [f"{axis} = {label}"]
+    if not above:
+        return [f"{axis} ≥ {_bound(low, *below)}"]
+    return [" ≤ ".join([*(_bound(low, v) for v in below), axis, _bound(high, *above)])]
+
+
+def _bound(value: float, outside: float) -> str:
+    """Rounded towards the grid's next value but short of it, so that an inequality is exact."""
+    rounding = ROUND_FLOOR if outside < value else ROUND_CEILING
+    for digits in count(4):
+        bound = float(Context(digits, rounding).create_decimal(str(value)))
+        if abs(bound - value) < abs(outside - value):
+            break
+    return number(bound, digits)
 
 
 def _values(values: Sequence[Any], conjunction: str) -> str:

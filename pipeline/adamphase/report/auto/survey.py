@@ -12,8 +12,6 @@ from adamphase.report.quantities import Plotted
 from adamphase.report.reading import CodedTable
 from adamphase.report.slices import Slice
 
-_SAMPLE_ROWS = 30_000
-
 
 @dataclass
 class Range:
@@ -44,9 +42,9 @@ class Ascent:
         self.unknown = judge.solves_for if judge else None
         """For a boundary, the parameter at some value of which these cells ascend."""
         self.inside = {name: set[float]() for name in table.varying}
-        """Their codes: all of a word's, and some of a number's, its extremes among them."""
+        """Codes of the cells that ascend or still may: all of a word's, and a number's extremes."""
         self.outside = {name: set[float]() for name in table.varying}
-        """The same for all other cells."""
+        """The same for the cells that are not shown to ascend."""
 
     @classmethod
     def of(cls, table: CodedTable) -> "Ascent | None":
@@ -66,7 +64,7 @@ class Ascent:
             ascends, descends = (cells.says("verdict", word) for word in ("ascends", "descends"))
         self.open += int(np.count_nonzero(~ascends & ~descends))
         self.count += int(np.count_nonzero(ascends))
-        for codes, rows in ((self.inside, ascends), (self.outside, ~ascends)):
+        for codes, rows in ((self.inside, ~descends), (self.outside, ~ascends)):
             for name in codes if rows.any() else ():
                 values = batch[name][rows]
                 is_word = name in self._table.words
@@ -87,9 +85,7 @@ class Survey:
 def survey(table: CodedTable) -> Survey:
     ranges = {name: Range() for name in table.results if name not in table.words}
     word_counts = {name: Counter[Any]() for name in table.results if name in table.words}
-    sides, rows = Counter[tuple[int, str]](), table.stage.rows
-    # An even stride could fall in step with an axis and miss most of its values.
-    chosen = np.sort(np.random.default_rng(0).choice(rows, min(rows, _SAMPLE_ROWS), replace=False))
+    sides, chosen = Counter[tuple[int, str]](), table.sampled_rows()
     parts, start, ascent = [], 0, Ascent.of(table)
     for batch in table.batches([*table.varying, *table.results]):
         for name, extent in ranges.items():

@@ -16,6 +16,7 @@ from adamphase.report.slices import off_place
 @dataclass(frozen=True)
 class Coded:
     name: str
+    is_word: bool
     values: list[Scalar]
     """Those that the kept cells have, in the order of an axis."""
     codes: NDArray[Any]
@@ -23,15 +24,11 @@ class Coded:
     off: float | None = None
     """Where to draw the last value, if that is a 0 which means no limit."""
 
-    @property
-    def is_word(self) -> bool:
-        return all(isinstance(value, str | bool) for value in self.values)
-
 
 def coded(table: KeptCells, name: str) -> Coded:
     given = table.stage.parameters[name]
     if name not in table.cells:
-        return Coded(name, list(given), np.zeros(1, np.uint8))
+        return Coded(name, name in table.words, list(given), np.zeros(1, np.uint8))
     column = table.cells[name]
     if name in table.words and "" in given:  # a table has null for an empty setting
         column = np.where(column == ABSENT, table.words[name].index(""), column)
@@ -42,7 +39,7 @@ def coded(table: KeptCells, name: str) -> Coded:
         distinct, codes = np.roll(distinct, -1), (codes - 1) % len(distinct)
     codes[column == ABSENT] = len(distinct)
     values = [type(given[0])(table.decode(name, code)) for code in distinct.tolist()]
-    return Coded(name, values, compact(codes, len(values)), off)
+    return Coded(name, name in table.words, values, compact(codes, len(values)), off)
 
 
 def controls(table: KeptCells, parameters: list[Coded]) -> dict[str, list[str]]:

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from adamphase.arrays import Columns, Floats
+from adamphase.arrays import Columns, Floats, Ints
 from adamphase.report.reading import ABSENT, CodedTable
 from adamphase.report.run_view import StageView
 from adamphase.report.slices import spread
@@ -40,6 +40,9 @@ class KeptCells(CodedTable):
 
     def batches(self, columns: Sequence[str]) -> Iterator[Columns]:
         yield {name: self.cells[name] for name in columns}
+
+    def sampled_rows(self) -> Ints:
+        return np.arange(self.stage.rows)
 
     def _is_lacked(self, name: str) -> bool:
         products = self.stage.products

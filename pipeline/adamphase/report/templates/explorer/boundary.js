@@ -1,13 +1,14 @@
 // The line between cells on opposite sides, as an SVG path in the axes' positions. It stops at a
 // cell that is undecided or has no result.
 
-function boundaryPath(slice, layer, fine) {
+function boundaryPath(slice, layer, { fine, results }) {
   const sides = new Int8Array(slice.grid.length);
   for (let at = 0; at < sides.length; at++) {
     if (slice.grid[at] !== NO_ROW) sides[at] = layer.sides[slice.grid[at]];
   }
   const isFine = [slice.x, slice.y].every((side) => !side.control.isNames && side.codes.length >= fine);
-  return (isFine ? interpolated(slice, sides, layer) : sharedEdges(slice, sides)).join("");
+  const signed = layer.ascent && results.find(({ name }) => name === layer.column).values;
+  return (isFine ? interpolated(slice, sides, signed) : sharedEdges(slice, sides)).join("");
 }
 
 function sharedEdges({ x, y, width, height }, sides) {
@@ -27,8 +28,8 @@ function sharedEdges({ x, y, width, height }, sides) {
 }
 
 // Marching squares. A signed quantity puts the line at its zero, and any other halfway.
-function interpolated({ x, y, width, height, grid }, sides, layer) {
-  const size = (at) => (layer.ascent && Math.abs(layer.heights[grid[at]])) || 1e-40;
+function interpolated({ x, y, width, height, grid }, sides, signed) {
+  const size = (at) => (signed && Math.min(Math.abs(signed[grid[at]]), 1e150)) || 1e-150;
   const crossing = (from, to) => {
     const share = size(from) / (size(from) + size(to));
     const between = ({ centres }, a, b) => centres[a] + share * (centres[b] - centres[a]);

@@ -14,7 +14,7 @@ function mapOf(stage, layer, slice, zoom) {
   frame.legend.push(...keysOf(layer, slice.rows));
   if (slice.grid.includes(NO_ROW)) frame.legend.push({ label: NOT_IN_GRID, colour: "#fff", look: "fill" });
   layout.shapes.push(...separators(slice, stage.fine));
-  const path = boundaryPath(slice, layer, stage.fine);
+  const path = boundaryPath(slice, layer, stage);
   if (path) {
     layout.shapes.push({ type: "path", path, name: "boundary", line: { color: INK, width: 2 } });
     frame.legend.push({ label: layer.boundary, look: "line" });
