@@ -14,8 +14,8 @@ class LeanImports:
         artist: Any = sys.modules.get("matplotlib.artist")
         if name.startswith("matplotlib.") and hasattr(artist, "kwdoc"):
             # Each of a hundred classes would list its properties, for `help` alone.
-            artist.kwdoc = lambda _: ""
-            artist.Artist._update_set_signature_and_docstring = lambda: None
+            artist.kwdoc = lambda *_, **__: ""
+            artist.Artist._update_set_signature_and_docstring = lambda *_, **__: None
         # It embeds fonts in a PDF, and a report's have none.
         if (
             name == "fontTools.subset"
