@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from adamphase.jit import compiled_as, jitable
+from adamphase.jit import compiled_as, interpreter, jitable
 
 _LN2_HIGH = 0.6931471803691238  # 32 bits, so that its multiples are exact
 _LN2_LOW = 1.9082149292705877e-10
@@ -76,6 +76,7 @@ def bits_of(x: float) -> int:
 
 @compiled_as(_from_bits)
 def from_bits(bits: int) -> float:
+    interpreter.stop_if_overdue()  # every exp and log comes here
     x: float = _DOUBLE.unpack((bits % 2**64).to_bytes(8, sys.byteorder))[0]
     return x
 

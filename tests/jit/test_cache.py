@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from adamphase.resources import PACKAGE
-from driving import environment
+from driving import environment, python
 
 CALLER = """
 from adamphase.jit import kernel
@@ -155,3 +155,23 @@ def test_processes_that_want_one_kernel_compile_it_once(tmp_path):
     rivals = [subprocess.Popen(command, env=env, stdout=subprocess.PIPE) for _ in range(3)]
     outputs = sorted(rival.communicate()[0] for rival in rivals)
     assert outputs == [b"42\n", b"42\n", b"compiled\n42\n"]
+
+
+IN_THREADS = """
+from concurrent.futures import ThreadPoolExecutor
+import numpy as np
+from adamphase import elementwise
+from adamphase.audit.histogram import add_to_histogram, empty_histogram
+
+ones, histogram = np.ones(10**6), empty_histogram(1)
+with ThreadPoolExecutor(3) as pool:
+    exp, log = pool.submit(elementwise.exp, 0 * ones), pool.submit(elementwise.log, ones)
+    pool.submit(add_to_histogram, ones[:, None], histogram).result()
+print(exp.result().sum(), log.result().sum(), histogram[..., 0].sum())
+"""
+
+
+@pytest.mark.slow
+def test_threads_compile_their_first_kernels_at_once(tmp_path):
+    done = python(IN_THREADS, env=environment(NUMBA_CACHE_DIR=tmp_path))
+    assert done.stdout == "1000000.0 0.0 1000000.0\n"

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import adamphase
-from adamphase.elementary import bits_of, fma, from_bits
+from adamphase.elementary import bits_of, exp, fma, from_bits
 from adamphase.jit import Kernel, interpreter, kernel
 from adamphase.optimizers.presets import preset_names
 from driving import environment
@@ -216,3 +216,16 @@ def test_the_first_question_does_not_import_numba(tmp_path):
 def test_a_large_job_compiles_only_the_kernel_that_it_calls(tmp_path, job):
     (notice,) = compiled_by(job, tmp_path)
     assert "the exact drift" in notice
+
+
+@pytest.mark.slow
+def test_a_call_that_outlasts_its_estimate_is_compiled(monkeypatch):
+    monkeypatch.setattr("adamphase.jit._LOADING_SECONDS", 0.0)
+    monkeypatch.setattr("adamphase.jit._COMPILING_SECONDS", 0.01)
+
+    def search(count):
+        for _ in range(10**8):  # an hour in the interpreter
+            count[0] += exp(0.0)
+
+    kernel("a long search", seconds=lambda _: 0.0)(search)(count := np.zeros(1))
+    assert count[0] == 10**8

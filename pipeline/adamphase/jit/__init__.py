@@ -3,6 +3,7 @@
 Both run the same source and give the same bits. numba is imported only for a large job.
 """
 
+import functools
 import hashlib
 import sys
 import threading
@@ -96,7 +97,7 @@ class Kernel:
             start = time.perf_counter()
             try:
                 with waiting.clock().running():
-                    return interpreter.run(self._function, arguments)
+                    return interpreter.run(self._function, arguments, self._timer())
             except interpreter.Refusal:
                 pass
             finally:
@@ -123,9 +124,22 @@ class Kernel:
         seconds += Kernel._interpreted_in_all
         if seconds <= _LOADING_SECONDS and "adamphase.jit.compiler" not in sys.modules:
             return True
+        return seconds <= _COMPILING_SECONDS and not self._is_stored()
+
+    def _timer(self) -> Callable[[], bool]:
+        """Tells whether a call that begins now has taken twice what any estimate is allowed."""
+        start, is_stored = time.thread_time(), functools.cache(self._is_stored)
+
+        def is_overdue() -> bool:
+            half = (time.thread_time() - start) / 2
+            return half > _LOADING_SECONDS and (half > _COMPILING_SECONDS or is_stored())
+
+        return is_overdue
+
+    def _is_stored(self) -> bool:
         from adamphase.jit.cache import is_stored
 
-        return seconds <= _COMPILING_SECONDS and not is_stored(self._name)
+        return is_stored(self._name)
 
 
 def _declare_all() -> None:

@@ -96,12 +96,14 @@ class KernelCache:
 
     def _take_turn(self, path: Path, stack: contextlib.ExitStack) -> None:
         from filelock import FileLock
+        from numba.core.compiler_lock import global_compiler_lock
 
         path.parent.mkdir(parents=True, exist_ok=True)
         lock, note = (path.with_name(f".{path.name}.{end}") for end in ("lock", "compiling"))
         if note.exists():
             waiting.announce(self._what)
-        self._context.refresh()  # which is slow the first time, and need not wait
+        with global_compiler_lock:  # or another thread compiles with half of numba's tables
+            self._context.refresh()  # which is slow the first time, and need not wait for the turn
         stack.enter_context(FileLock(lock, timeout=_PATIENCE_SECONDS))
         if not path.exists():
             stack.callback(note.unlink, missing_ok=True)

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 is_allowed = ContextVar("is_allowed", default=True)
+_is_overdue: ContextVar[Callable[[], bool] | None] = ContextVar("is_overdue", default=None)
 
 
 class Refusal(Exception):
-    """Python raised an error where machine code goes on with an infinity or a NaN."""
+    """The call needs machine code: it is too long, or Python raised where a CPU gives a NaN."""
 
 
 @contextmanager
@@ -25,17 +26,30 @@ def allowed(is_so: bool) -> Iterator[None]:
         is_allowed.reset(token)
 
 
-def run(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+def stop_if_overdue() -> None:
+    """An estimate cannot foresee how long a search goes on, so its loop must pass through here."""
+    if (is_overdue := _is_overdue.get()) and is_overdue():
+        raise TimeoutError
+
+
+def run(
+    function: Callable[..., Any],
+    arguments: tuple[Any, ...],
+    is_overdue: Callable[[], bool] | None = None,
+) -> Any:
     """`function(*arguments)`. After a Refusal, the arrays among them are as they were."""
     saved = [(array, array.copy()) for array in _arrays_in(arguments) if array.flags.writeable]
     given = [_records(each) if _is_structured(each) else each for each in arguments]
+    token = _is_overdue.set(is_overdue)
     try:
         with np.errstate(all="ignore"):
             result = function(*given)
-    except (ArithmeticError, ValueError) as error:
+    except (ArithmeticError, ValueError, TimeoutError) as error:
         for array, copy in saved:
             array[...] = copy
         raise Refusal from error
+    finally:
+        _is_overdue.reset(token)
     for array, records in zip(arguments, given, strict=True):
         if _is_structured(array):
             for name in array.dtype.names:

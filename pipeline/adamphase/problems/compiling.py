@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,6 +25,8 @@ _MARK = "_with_values_"
 
 _copies: dict[str, Any] = {}
 _trials: dict[str, Any] = {}
+_preparing = threading.RLock()
+"""Threads that bring the same function share one copy and one trial."""
 
 
 def inlined(function: F) -> F:
@@ -33,18 +36,20 @@ def inlined(function: F) -> F:
         return cast(F, jitable(plain))
     survey = Survey(_top_module(plain))
     digest = survey.digest(plain)
-    if digest not in _copies:
-        for helper, its_digest in survey.functions[:-1]:
-            _renew(helper, its_digest, survey)
-        # numba keeps what it has compiled for a function, whatever becomes of its globals.
-        parts = plain.__name__, plain.__defaults__, plain.__closure__
-        copy = FunctionType(plain.__code__, dict(plain.__globals__), *parts)
-        copy.__kwdefaults__, copy.__qualname__ = (
-            plain.__kwdefaults__,
-            copy.__name__ + _MARK + digest,
-        )
-        _copies[digest] = jitable(copy)
+    with _preparing:
+        if digest not in _copies:
+            for helper, its_digest in survey.functions[:-1]:
+                _renew(helper, its_digest, survey)
+            _copies[digest] = jitable(_copy(plain, plain.__name__ + _MARK + digest))
     return cast(F, _copies[digest])
+
+
+def _copy(function: FunctionType, name: str) -> FunctionType:
+    """numba keeps what it has compiled for a function, whatever becomes of its globals."""
+    parts = function.__name__, function.__defaults__, function.__closure__
+    copy = FunctionType(function.__code__, dict(function.__globals__), *parts)
+    copy.__kwdefaults__, copy.__qualname__ = function.__kwdefaults__, name
+    return copy
 
 
 def _top_module(function: FunctionType) -> str:
@@ -121,7 +126,7 @@ def result_type(
         raise InputError(f"The function of {owner} must be written as def {usage}.")
     key = fingerprint(plain, _top_module(plain))
     signature = (typeof(arguments),)
-    with short_compile_errors(owner, Exception):  # not all of numba's errors share a base
+    with _preparing, short_compile_errors(owner, Exception):  # numba's errors lack a common base
         if key not in _trials:
             _trials[key] = _trial(inlined(plain), key)
         _trials[key].compile(signature)

@@ -41,7 +41,8 @@ class NamedLaw:
 
     @cached_property
     def is_spike(self) -> bool:
-        return self is _packaged(SPIKE)
+        # Not by identity: threads that first ask for a law at once each get their own object.
+        return self.as_overrides == (f"law:{SPIKE}",)
 
     @cached_property
     def parameters(self) -> tuple[Number, ...]:
