@@ -42,7 +42,7 @@ class Explorer:
         address, self.faults = path.resolve().as_uri(), []
         note = self.faults.append
         page.on("pageerror", lambda error: note(str(error.stack)))
-        page.on("console", lambda line: line.type in ("error", "warning") and note(line.text))
+        page.on("console", lambda line: note(line.text))
         page.on("request", lambda r: r.url == address or r.url.startswith("data:") or note(r.url))
         page.on("dialog", lambda dialog: note(dialog.message) or dialog.dismiss())
         page.goto(address)

@@ -305,3 +305,14 @@ def test_a_value_can_be_an_array_and_a_stage_must_be_a_name(wide):
     assert plot(wide, x="beta2", y="C", beta1=0, eps=np.array(1.0)).get_title() == "β₁ = 0, ε = 1"
     with pytest.raises(InputError, match="stage must be a stage's name"):
         plot(wide, stage=0)
+
+
+def test_fixing_a_parameter_leaves_out_the_cells_that_solve_for_it(tmp_path):
+    grid = [{"beta2": BETA2, "C": [1e3, 1e4]}, {"solve_for": "C", "beta2": BETA2}]
+    run = adamphase.run({"task": "boundary", "grid": grid, "report": None}, out=tmp_path / "a")
+    (curve,) = [line for line in plot(run, x="beta2", C=1e4).lines if len(line.get_xdata()) == 17]
+    assert curve.get_ydata() == pytest.approx(adamphase.boundary(beta2=curve.get_xdata(), C=1e4))
+    with pytest.raises(InputError, match="solve for C"):
+        plot(run, x="beta2", solve_for="C", C=1e4)
+    with pytest.raises(InputError, match="must be a number"):
+        plot(run, C=10**400)

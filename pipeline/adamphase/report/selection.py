@@ -1,6 +1,6 @@
 """The part of a stage that has given values of some parameters, as a stage of its own."""
 
-import math
+import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -32,7 +32,14 @@ def in_grid(stage: StageView, name: str, given: Any) -> list[Scalar]:
 
 
 def select(stage: StageView, values: Mapping[str, Sequence[Scalar]], path: Path) -> StageView:
-    """Write the rows with these values to `path`. A row that lacks a parameter has every value."""
+    """Write the rows with these values to `path`.
+
+    A row that lacks a parameter has every value of it, unless that parameter is its unknown.
+    """
+    if values.keys() & (unknowns := values.get("solve_for", stage.parameters.get("solve_for", ()))):
+        if not (others := [name for name in unknowns if name not in values]):
+            raise InputError(f"These cells solve for {unknowns[0]}, so it cannot be fixed.")
+        values = {**values, "solve_for": others}
     if all({*values[name]} == {*stage.parameters[name]} for name in values):
         return stage
     seen: dict[str, set[Scalar]] = {name: set() for name in stage.parameters}
@@ -70,7 +77,7 @@ def _in_grid(name: str, given: Any, grid: Sequence[Any]) -> Scalar:
         if given not in grid:
             raise unknown(f"value of {name}", given, map(str, grid))
         return list[Scalar](grid)[grid.index(given)]
-    if not isinstance(given, Real) or isinstance(given, bool) or math.isnan(given):
+    if not isinstance(given, Real) or isinstance(given, bool) or not _fits_a_float(given):
         raise InputError(f"{name} must be a number or a list of numbers, not {given!r}.")
     value = float(given)
     after = int(np.searchsorted(grid, value))
@@ -84,6 +91,10 @@ def _in_grid(name: str, given: Any, grid: Sequence[Any]) -> Scalar:
         f"{'values are' if len(neighbours) > 1 else 'value is'} "
         f"{' and '.join(map(_typed, neighbours))}. Use that, or add yours to the sweep."
     )
+
+
+def _fits_a_float(number: Any) -> bool:
+    return bool(abs(number) <= sys.float_info.max)
 
 
 def _typed(value: Scalar) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from adamphase.parameters import Scalar
+from adamphase.parameters import SEED, Scalar
 from adamphase.report.explorer.packing import compact
 from adamphase.report.explorer.thinning import KeptCells
 from adamphase.report.reading import ABSENT
@@ -63,7 +63,8 @@ def controls(table: KeptCells, parameters: list[Coded]) -> dict[str, list[str]]:
             if each.is_word:
                 pairs = names * (len(each.values) + 1) + each.codes
                 names = np.unique(pairs, return_inverse=True)[1]
-    return {a.name: followers[a.name] for a in sorted(leaders, key=lambda a: a.is_word)}
+    leaders.sort(key=lambda each: (each.name == SEED.name, each.is_word))
+    return {each.name: followers[each.name] for each in leaders}
 
 
 def _follows(parameter: Coded, leading: NDArray[Any]) -> bool:

@@ -134,7 +134,7 @@ function listen() {
   });
   addEventListener("resize", draw);
   if (!window.Plotly) return;
-  Plotly.newPlot($("plot"));
+  Plotly.newPlot($("plot"), []);
   $("plot").on("plotly_doubleclick", () => zoomTo(undefined));
   $("plot").on("plotly_relayout", () => zoomTo(["xaxis", "yaxis"].map((axis) => [...$("plot").layout[axis].range])));
 }
