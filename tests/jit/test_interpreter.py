@@ -12,6 +12,7 @@ import adamphase
 from adamphase.elementary import bits_of, exp, fma, from_bits
 from adamphase.jit import Kernel, interpreter, kernel
 from adamphase.optimizers.presets import preset_names
+from adamphase.problems.distributions.gauss import solve_rule
 from driving import environment
 
 
@@ -75,6 +76,8 @@ LAWS = {
     "eps inside": (8, lambda r: spike(r) | {"eps_inside": True}),
     "burst": (4, lambda r: spike(r) | {"burst": r.uniform(1, 50)}),
     "chain": (4, chain),
+    "burst of batches": (3, lambda r: {"C": r.uniform(5, 999), "burst": 3, "batch": 4}),
+    "noisy burst": (2, lambda r: {"C": r.uniform(5, 999), "burst": 4, "noise": 1}),
     "samples": (2, lambda r: {"law": r.lognormal(0, 1, 300) - 1.2}),
     "lomax": (1, lambda r: {"law": "lomax", "tail": r.uniform(1.2, 3), "beta2": 0.99}),
     "lognormal": (1, lambda r: {"law": "lognormal", "sigma": r.uniform(1, 3), "beta2": 0.9}),
@@ -107,11 +110,26 @@ def test_a_search_along_another_axis_has_the_same_bits(both_ways, axis):
     assert slow == fast
 
 
+def test_adopt_on_bursts_has_the_same_bits(both_ways):
+    slow, fast = both_ways(lambda: bits(adamphase.drift(optimizer="adopt", burst=4, beta2=0.99)))
+    assert slow == fast
+
+
 def test_kappa_has_the_same_bits(both_ways):
     random = np.random.default_rng(0)
     beta1, beta2 = ([min(decay(random), 0.999) for _ in range(20)] for _ in range(2))
     delta = 10 ** random.uniform(-6, 5, 20)
     slow, fast = both_ways(lambda: bits(adamphase.kappa(beta1=beta1, beta2=beta2, delta=delta)))
+    assert slow == fast
+
+
+def test_gauss_rules_have_the_same_bits(both_ways):
+    def question():
+        nodes, couplings, weights = np.random.default_rng(0).random((3, 20))
+        solve_rule(nodes, couplings, weights)
+        return bits(nodes), bits(weights)
+
+    slow, fast = both_ways(question)
     assert slow == fast
 
 
@@ -139,7 +157,7 @@ def test_a_replay_has_the_same_bits(both_ways, optimizer):
 def test_a_check_has_the_same_bits(both_ways, optimizer, dtype):
     def question():
         settings = {"optimizer": optimizer, "dtype": dtype, "beta2": 0.9}
-        return adamphase.check(heavy_gradients(1500), **settings).coordinates.to_csv()
+        return adamphase.check(heavy_gradients(1500)[:, :2], **settings).coordinates.to_csv()
 
     slow, fast = both_ways(question)
     assert slow == fast
@@ -184,6 +202,7 @@ SMALL_QUESTIONS = [
     "boundary(C=1e4)",
     "boundary(C=[1e3, 1e4], noise=2)",
     "drift(batch=8)",
+    "boundary(burst=6)",
     "drift(values=[-1, 0, 30], probabilities=[0.6, 0.3, 0.1], optimizer='nadam')",
     "kappa()",
     "certify(C=100)",

@@ -11,6 +11,7 @@ from adamphase.audit.passes import Survey, earlier_chunks, replay_steps, survey
 from adamphase.audit.settings import Settings
 from adamphase.audit.thinning import without_order
 from adamphase.audit.verdicts import WRONG_DRIFTS, Evidence, ratio
+from adamphase.jit import interpreter
 from adamphase.optimizers.stationary_form import StationaryForm
 from adamphase.stationary.exact.drift import law_drift
 
@@ -35,7 +36,8 @@ def find(log: Log, track: Track, settings: Settings, miss_rate: float) -> Column
     evidence = Evidence.of(mean, replayed, ratio(moves.size, run.momentum_size, 0))
     verdicts = evidence.verdicts
     is_biased = (bias["verdict"] == "biased") & ~np.isin(verdicts, WRONG_DRIFTS)
-    independent, error = np.array([_independent(bins, settings) for bins in seen.histogram]).T
+    with interpreter.allowed(width <= 2):  # each coordinate would take it most of a second
+        independent, error = np.array([_independent(bins, settings) for bins in seen.histogram]).T
     spike_ratio, spike_weight = spike_shape(seen.histogram)
     found: Columns = {
         "verdict": np.where(is_biased, "biased", verdicts),

@@ -59,8 +59,10 @@ class KernelCache:
     So any failure here, a read-only folder included, only means that the kernel is compiled.
     """
 
-    def __init__(self, name: str, what: str, is_closure: bool) -> None:
-        self._name, self._what, self._is_closure = name, what, is_closure
+    has_met_user_code = False
+
+    def __init__(self, name: str, what: str) -> None:
+        self._name, self._what = name, what
         self._null_cache: Any = None
         self._context: Any = None
 
@@ -117,7 +119,7 @@ class KernelCache:
         checksum, payload = content[:_DIGEST_BYTES], content[_DIGEST_BYTES:]
         if hashlib.sha256(payload).digest() != checksum:
             raise OSError("The file is damaged.")
-        if self._is_closure:  # a user's code in it may link to any part of numba
+        if self.has_met_user_code:  # which may link to any part of numba
             self._context.refresh()
         else:  # numba's allocator is enough, and the rest would take longer than its import
             rtsys.initialize(self._context)

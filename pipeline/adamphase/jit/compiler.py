@@ -12,6 +12,7 @@ from numba.extending import lower_builtin, register_jitable, type_callable
 
 from adamphase.jit import waiting
 from adamphase.jit.cache import KernelCache
+from adamphase.resources import PACKAGE
 
 # numpy's error model drops the zero check that keeps divisions from vectorising. fastmath stays
 # off: it changes results between CPUs.
@@ -21,8 +22,9 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 def dispatcher(
     function: Callable[..., Any], name: str, what: str, declare_all: Callable[[], None]
 ) -> Any:
+    _note_origin(function)
     made = numba.njit(nogil=True, **_OPTIONS)(function)
-    cache, compile_signature = KernelCache(name, what, bool(function.__closure__)), made.compile
+    cache, compile_signature = KernelCache(name, what), made.compile
     with contextlib.suppress(AttributeError):
         cache.stand_in_for(made)
 
@@ -55,7 +57,10 @@ def stop_compiling_in(thread: threading.Thread) -> None:
 def declare(
     function: Callable[..., Any], *, is_inlined: bool = True, counts_references: bool = True
 ) -> None:
-    options = _OPTIONS | _only_for_linking() | {"forceinline": is_inlined}
+    # Once inlined, that promise is worth less, and loops run up to 1.5 times slower.
+    is_optimised_alone = "promise_no_overlap" in function.__code__.co_names
+    options = _OPTIONS | _only_for_linking(is_optimised_alone) | {"forceinline": is_inlined}
+    _note_origin(function)
     if not counts_references:
         options |= _without_reference_counts()
     register_jitable(**options)(function)
@@ -73,6 +78,11 @@ def declare_intrinsic(function: Callable[..., Any], definition: Callable[..., An
     lower_builtin(function, numba.types.VarArg(numba.types.Any))(generate)
 
 
+def _note_origin(function: Callable[..., Any]) -> None:
+    if not str(function.__module__).startswith(f"{PACKAGE.name}."):
+        KernelCache.has_met_user_code = True
+
+
 def _without_reference_counts() -> dict[str, Any]:
     try:
         from numba.core.cpu import CPUTargetOptions
@@ -82,7 +92,7 @@ def _without_reference_counts() -> dict[str, Any]:
 
 
 @functools.cache
-def _only_for_linking() -> dict[str, Any]:
+def _only_for_linking(is_optimised: bool) -> dict[str, Any]:
     """numba would optimise and assemble each function with all that it calls, and then again in
     each caller. Here only the kernel is, once."""
     try:
@@ -94,8 +104,10 @@ def _only_for_linking() -> dict[str, Any]:
 
     class Library(JITCodeLibrary):  # type: ignore[misc]
         def _optimize_final_module(self) -> None:
-            if not {"_final_module", "_shared_module"} <= vars(self).keys():
+            is_as_known = {"_final_module", "_shared_module"} <= vars(self).keys()
+            if is_optimised or not is_as_known:
                 super()._optimize_final_module()
+            if not is_as_known:
                 return
             whole = vars(self)["_final_module"]
             for function in whole.functions:

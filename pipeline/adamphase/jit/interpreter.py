@@ -8,6 +8,9 @@ from typing import Any
 
 import numpy as np
 
+MOST_CELLS = 100
+"""A job with more is worth machine code, however small its single calls."""
+
 is_allowed = ContextVar("is_allowed", default=True)
 _is_overdue: ContextVar[Callable[[], bool] | None] = ContextVar("is_overdue", default=None)
 

@@ -15,8 +15,6 @@ from adamphase.sweeps.grid import Product
 from adamphase.sweeps.task import Records, Task, concatenate, take
 from adamphase.sweeps.task_checks import WrongRecords, checked_records
 
-_FEW_CELLS = 100
-
 _warm_folders: set[str] = set()
 
 
@@ -34,7 +32,7 @@ class Outcome:
 
 def is_small(product: Product) -> bool:
     """Whether its kernels may be interpreted. A batch, which may be tiny, cannot tell."""
-    return product.size <= _FEW_CELLS
+    return product.size <= interpreter.MOST_CELLS
 
 
 def compute_batch(product: Product, batch: Batch) -> Outcome:

@@ -9,6 +9,7 @@ import numpy as np
 
 from adamphase import elementwise
 from adamphase.arrays import Floats
+from adamphase.jit import interpreter
 from adamphase.problems.distributions.gauss import solve_rule
 from adamphase.stationary.exact.atoms import Atoms
 from adamphase.stationary.exact.evaluation import load
@@ -66,6 +67,7 @@ class Logit:
         low, high = elementwise.log(np.array([max(least, 1e-50), _HIGHEST_PROBABILITY]) / frequency)
         self._drift = Rising(self._drift_at, float(low), float(high))
 
+    @interpreter.allowed(False)  # a forecast takes hundreds of drifts
     def shift(self, drift: float, tolerance: float, guess: float = 0.0) -> float:
         """Where the logit has this drift. It is -inf if even q = 0 leaves it a larger one."""
         known = self._drift

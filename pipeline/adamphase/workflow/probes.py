@@ -18,7 +18,7 @@ _SAMPLE_SECONDS = 3.0
 _PROBES_A_KIND = 16
 _SHORT_PROBE_SECONDS = 1.0
 _GOLDEN_RATIO = (5**0.5 + 1) / 2
-IMPORT_SECONDS = 0.7
+IMPORT_SECONDS = 0.4
 """About what a new process takes to import the libraries, or to load its first kernel."""
 
 

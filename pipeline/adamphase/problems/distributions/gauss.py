@@ -6,11 +6,11 @@ from functools import cache
 import numpy as np
 
 from adamphase.arrays import Floats
-from adamphase.jit import subroutine
+from adamphase.jit import kernel, subroutine
 
 
 @subroutine
-def solve_rule(centres: Floats, couplings: Floats, weights: Floats) -> None:
+def solve_in_kernel(centres: Floats, couplings: Floats, weights: Floats) -> None:
     """Turn `centres` into the nodes, and write their `weights`, which sum to 1.
 
     The nodes are the eigenvalues of the tridiagonal matrix with `couplings[k]` between rows k and
@@ -42,6 +42,11 @@ def solve_rule(centres: Floats, couplings: Floats, weights: Floats) -> None:
                 weights[k], weights[k + 1] = c * first + s * second, c * second - s * first
     for k in range(count):
         weights[k] *= weights[k]
+
+
+solve_rule = kernel("Gauss rules", seconds=lambda centres, *_: 5e-6 * len(centres) ** 2)(
+    solve_in_kernel
+)
 
 
 @cache

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from adamphase.arrays import Columns, Floats, Ints
+from adamphase.jit import interpreter
 from adamphase.optimizers.stationary_form import Momenta
 from adamphase.parameters import flattened
 from adamphase.problems.gradients import distinct_rows
@@ -38,6 +39,9 @@ def evaluate(
     `is_thorough` is for a second try: it centres the spike family's sums and extends all tails.
     """
     table = model.table(cells, momenta)
+    if table.size > interpreter.MOST_CELLS * len(CELL_AXES) and interpreter.is_allowed.get():
+        with interpreter.allowed(False):  # the kernels may see its cells one by one
+            return evaluate(model, cells, momenta, kernel, is_thorough)
     is_prepared = len(momenta) > 1 or model.is_lagged
     space = workspace(model.eps_inside, is_thorough or is_prepared)
     if (model.is_bare_spike(cells) and not is_prepared) or not table.size:

@@ -10,7 +10,7 @@ import numpy as np
 
 from adamphase.arrays import Floats, Ints
 from adamphase.jit import kernel
-from adamphase.problems.distributions.gauss import solve_rule
+from adamphase.problems.distributions.gauss import solve_in_kernel
 
 TOLERANCE = 1e-10
 MOST_NODES = 16
@@ -53,7 +53,7 @@ def merge(values: Floats, masses: Floats, starts: Ints, bearings: Floats, most: 
             at_zero, was_at_zero = following / coupling, at_zero
             for i in range(first, last):
                 before[i], current[i] = current[i], before[i] / coupling
-        solve_rule(centres[:nodes], couplings, weights)
+        solve_in_kernel(centres[:nodes], couplings, weights)
         for k in range(nodes):
             atoms[0, count], atoms[1, count] = mean * (1.0 + centres[k]), mass * weights[k]
             count += 1

@@ -124,7 +124,7 @@ def _weigh(work: Work, step: float, lags_per_node: float) -> None:
         work.magnitude[i] *= weight * fma(_ERROR_PER_LAG * lags_per_node, float(i), _ERROR_FACTOR)
 
 
-def march_kernel(method: ModuleType) -> Callable[..., None]:
+def march_kernel(method: ModuleType, seconds: Callable[..., float]) -> Callable[..., None]:
     """The kernel that fills in the nodes, by a module's `move` and `solve`."""
     move, solve = method.move, method.solve
 
@@ -191,4 +191,4 @@ def march_kernel(method: ModuleType) -> Callable[..., None]:
         work.count = count
         _weigh(work, step, lags / stride if is_single else _LAGS_PER_RUN)
 
-    return kernel("the exact drift on a chain", key=method.__name__)(march)
+    return kernel("the exact drift on a chain", key=method.__name__, seconds=seconds)(march)

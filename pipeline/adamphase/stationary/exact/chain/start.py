@@ -63,7 +63,7 @@ def _carry_terms(run: Run, row: int, n: int, moved: Floats, tilts: Floats, gain:
             run.carried[row, stage, j] = total
 
 
-def start_kernel(method: ModuleType) -> Callable[..., Floats]:
+def start_kernel(method: ModuleType, seconds: Callable[..., float]) -> Callable[..., Floats]:
     """The kernel that returns the series as [term, row, state], by a module's `move` and `solve`.
 
     It also puts the law's means and the exponentials that match G in the workspace.
@@ -112,4 +112,4 @@ def start_kernel(method: ModuleType) -> Callable[..., Floats]:
         _describe(work, values, probabilities)
         return series
 
-    return kernel("the start of a chain", key=method.__name__)(start)
+    return kernel("the start of a chain", key=method.__name__, seconds=seconds)(start)

@@ -1,5 +1,7 @@
 """G(s) = E[m exp(-s v)] for gradients that follow a Markov chain. See docs/mathematics.md."""
 
+from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,8 +21,8 @@ from adamphase.stationary.exact.chain.start import start_kernel
 
 _NOISE_REACH = 3.0
 """Deviations of noise in the scale: enough for it to bound the moments that the series uses."""
-_DENSE_KERNELS = start_kernel(dense), march_kernel(dense)
-_BURST_KERNELS = start_kernel(bursts), march_kernel(bursts)
+_SLOWDOWN = 1000
+"""Of the interpreter, against machine code."""
 
 
 class Chain(NamedTuple):
@@ -58,7 +60,7 @@ def chain_transform(
     else:
         moves = dense.moves_of(_summing_to_one(chain.transitions), burst)
     workspace["scale"], noise = scale, float(chain.noise) / scale
-    start, march = _DENSE_KERNELS if is_dense else _BURST_KERNELS
+    start, march = _kernels(is_dense)
     cell = (values / scale, noise * noise, float(beta1), float(beta2), bool(is_lagged))
     arguments = (workspace, moves, empty_run(states), *cell)
     march(*arguments, start(*arguments, probabilities))
@@ -77,6 +79,18 @@ def chain_seconds(states: int, is_independent: bool, beta2: Floats, spread: Floa
     node = np.where(lags <= MOST_SINGLE_LAGS, lags * lag, run)
     span = np.log(NEGLIGIBLE_EXPONENT / LOWEST_S * np.clip(spread, 4, 1 / LEAST_ROOT_V) ** 2)
     return np.asarray(2e-5 + STAGES * run + span / WIDEST_STEP * node)
+
+
+@cache
+def _kernels(is_dense: bool) -> tuple[Callable[..., Floats], Callable[..., None]]:
+    def seconds(*arguments: Any) -> float:
+        """To interpret the whole transform: it is no use to spare only its start the compiler."""
+        sizes, beta2 = np.abs(arguments[3]), arguments[6]
+        spread = np.array(sizes.max() / max(sizes.min(), LEAST_ROOT_V))
+        return _SLOWDOWN * float(chain_seconds(len(sizes), not is_dense, np.array(beta2), spread))
+
+    method = dense if is_dense else bursts
+    return start_kernel(method, seconds), march_kernel(method, seconds)
 
 
 def _is_dense(states: int, is_independent: bool) -> bool:
