@@ -125,15 +125,21 @@ def test_axes_that_no_cell_uses_together_get_figures_of_their_own(figures_of):
     [
         ({"C": [10, 20, 30]}, "curves", {"C"}),
         ({"C": [10, 20, 30], "lam": [1, 2, 3]}, "map", {"C", "λ"}),
-        ({"C": 10}, "curves", {"seed"}),
     ],
 )
-def test_seeds_are_an_axis_only_for_want_of_others(figures_of, grid, figure, labels):
+def test_seeds_are_no_axis(figures_of, grid, figure, labels):
     figures = figures_of({"task": "sample", "grid": grid | {"samples": 1000}}, "seed=[0,1,2,3]")
     assert ("s_drift_map" in figures) == (figure == "map")
     panels = figures[f"s_drift_{figure}"]
     texts = " ".join(each.get_xlabel() + " " + each.get_ylabel() for each in panels)
     assert {name for name in ("C", "λ", "seed") if name in texts.split()} == labels
+
+
+def test_seeds_alone_get_a_dot_each(figures_of):
+    figures = figures_of({"task": "sample", "grid": {"C": 10, "samples": 1000}}, "seed=[0,5]")
+    assert [*figures] == ["s_drift"]
+    ticks = figures["s_drift"][0].get_yticklabels()
+    assert sorted(each.get_text() for each in ticks) == ["seed = 0", "seed = 5"]
 
 
 def test_labels_leave_out_what_does_nothing(figures_of):

@@ -8,7 +8,6 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from adamphase.arrays import Bools, Columns, Ints
-from adamphase.parameters import SEED
 from adamphase.report.notation import setting_label
 from adamphase.report.quantities import Plotted
 from adamphase.report.reading import ABSENT, CodedTable
@@ -81,8 +80,7 @@ class Choices:
 
     def pictures(self, quantity: Plotted, series: Sequence[str] = ()) -> list["Picture"]:
         """What suits the axes that vary. Those in `series` are axes only for want of others."""
-        axes = [axis for axis in self.followers if axis not in (*series, SEED.name)]
-        axes = axes or list(self.followers)[:1]
+        axes = [axis for axis in self.followers if axis not in series] or list(self.followers)[:1]
         if not axes:
             return [Picture(self, quantity, ())] if self.names else []
         second_size = self.size(axes[1]) if len(axes) > 1 else 1
@@ -169,10 +167,8 @@ class Choices:
     def _are_tied(self, first: str, second: str) -> bool:
         return any({first, second} <= set(group) for group in self.table.stage.tied)
 
-    def _rank(self, name: str) -> tuple[int, ...]:
-        """Seeds have no order, so nothing can be read along them."""
-        preference = (*_PREFERRED, name).index(name)
-        return name not in self._wanted, name == SEED.name, -self.size(name), preference
+    def _rank(self, name: str) -> tuple[bool, int, int]:
+        return name not in self._wanted, -self.size(name), (*_PREFERRED, name).index(name)
 
 
 @dataclass(frozen=True)
