@@ -267,6 +267,7 @@ def test_the_state_of_an_optimizer_is_no_log(tmp_path):
             means(source)
 
 
+@pytest.mark.slow
 def test_what_torch_holds_at_one_moment_is_no_log(tmp_path):
     torch = peer("torch")
     model = torch.nn.Sequential(torch.nn.Embedding(300, 2), torch.nn.Linear(2, 200))

@@ -131,6 +131,7 @@ def test_v_underflows_in_float16():
     assert_has_steps(found, torch_steps(gradients, "float16", eps=1e-4), 0.005)
 
 
+@pytest.mark.slow
 def test_v_cannot_decay_in_bfloat16():
     gradients = np.random.default_rng(0).normal(0.5, 1, (12_000, 4))
     gradients[2000:] /= 100

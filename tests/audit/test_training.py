@@ -59,6 +59,7 @@ def test_the_check_finds_the_rare_classes_and_its_remedy_repairs_the_run(tmp_pat
     assert again.flagged.empty
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("torch")
 def test_the_transformer_example_learns_and_its_fit_bounds_its_points(tmp_path):
     main = runpy.run_path(EXAMPLES / "small_transformer.py")["main"]

@@ -84,6 +84,7 @@ def test_under_slow_wander_the_intervals_hold_the_mean_of_the_logs_own_steps(dev
     assert "Each mean and drift is that of these steps" in " ".join(str(found).split())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sign", [1, -1])
 def test_a_spike_log_is_flagged_and_both_drifts_match_the_exact_one(sign):
     gradients = sign * spikes(1_000_000, 1000, 0.5)[:, 0]
@@ -98,6 +99,7 @@ def test_a_spike_log_is_flagged_and_both_drifts_match_the_exact_one(sign):
     assert row.drift_independent == pytest.approx(sign * law, rel=1e-9)
 
 
+@pytest.mark.slow
 def test_order_flips_the_sign():
     periodic = np.tile(np.r_[329.0, -np.ones(299)], 15_000)
     ordered = adamphase.check(periodic)

@@ -174,6 +174,7 @@ def test_the_upper_bounds_hold_the_mean_bias():
     assert (rows["bias_high"] < rows["bias"].mean()).mean() < 0.03
 
 
+@pytest.mark.slow
 def test_rarer_rows_get_a_longer_memory():
     assert watched({"x": rare_tokens(6000, 300, gap=1000)}).fix.beta2 in (0.9997, 0.9999)
 
@@ -185,6 +186,7 @@ def test_a_row_is_sampled_along_its_length_and_idle_only_if_all_of_it_is():
     assert (share(result, "biased"), share(result, "undecided", "y")) == (1, 1)
 
 
+@pytest.mark.slow
 def test_a_new_beta2_is_judged_afresh():
     gradients = {"x": rare_tokens(STEPS, 30)}
     model = model_for(gradients)
@@ -249,6 +251,7 @@ def test_what_cannot_be_decided_is_never_cleared():
         assert str(result).startswith("Undecided")
 
 
+@pytest.mark.slow
 def test_bursts_that_outlast_a_block_are_not_cleared():
     """The mean is positive, and Adam's steps follow the sign that most steps have."""
     is_burst = (np.arange(6000)[:, None] + 300 * np.arange(10)) % 3000 < 300
@@ -275,6 +278,7 @@ def test_every_row_of_every_shape_is_judged():
     assert list(rows["verdict"]) == ["unbiased"] * 8 + ["idle"] * 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_sparse", [False, True])
 def test_steps_that_pass_a_parameter_over_do_not_count(is_sparse):
     g = torch.tensor(rare_tokens(STEPS, 30, 2, gap=50), dtype=torch.float32)

@@ -147,6 +147,7 @@ def test_bad_points_are_refused(function, arguments, message):
         function(*arguments)
 
 
+@pytest.mark.slow
 def test_affine_variance_of_the_plateau_problem():
     x = np.linspace(-50, 50, 20_001)[None, None]
 

@@ -59,6 +59,7 @@ def test_each_law_has_a_short_label_of_its_own(tmp_path):
     assert "values" not in table
 
 
+@pytest.mark.slow
 def test_a_released_store_with_clips_and_lists_is_extended_and_not_recomputed(tmp_path):
     """The first release wrote `released_store`. Never write that folder again."""
     out = shutil.copytree(Path(__file__).with_name("released_store"), tmp_path / "out")

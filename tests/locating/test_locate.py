@@ -52,6 +52,7 @@ def test_intervals_miss_no_more_often_than_the_risk_allows():
     assert np.mean(errors) > 0.1  # or the intervals are far wider than they need be
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("given", [{"beta2": 0.95}, {"beta2": 0.9, "burst": 1.5}])
 def test_the_risk_holds_where_the_noise_sets_the_width(given):
     risk, truth = 0.2, exact("C", (2, 20), given)

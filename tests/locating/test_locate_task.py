@@ -57,6 +57,7 @@ def test_workers_and_a_kill_change_no_bit(sweep, tmp_path):
         assert table_bytes(tmp_path / other) == table_bytes(tmp_path / "inline")
 
 
+@pytest.mark.slow
 def test_a_tighter_tolerance_reuses_the_stored_runs(sweep, tmp_path):
     out, tighter = tmp_path / "out", "grid.tolerance=0.012"
     run_inline(sweep, out)

@@ -86,6 +86,7 @@ def test_eps_star_agrees_with_its_certificate_where_the_drift_is_faint():
     assert float(boundary(solve_for="lam", eps=1, **corner)) * proved[0] == pytest.approx(1, 1e-10)
 
 
+@pytest.mark.slow
 def test_a_faint_drift_has_the_sign_of_its_certificate():
     for cell in corner_cells(10, 12):
         assert decided_signs(cell) == np.sign(certify(**cell).upper) != 0, cell

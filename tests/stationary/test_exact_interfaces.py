@@ -126,6 +126,7 @@ def test_an_undecided_threshold_is_null_and_the_report_says_so(sweep, tmp_path):
     assert "undecided" in (tmp_path / "out/report/index.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_a_released_store_has_its_wrong_cells_computed_again_and_no_others(tmp_path):
     """The first release wrote `faint_store`. Never write that folder again."""
     out = shutil.copytree(Path(__file__).with_name("faint_store"), tmp_path / "out")

@@ -214,6 +214,7 @@ def test_amsgrad_reports_its_final_denominator(sweep):
     assert one_spike < row.denominator_min < row.denominator < row.denominator_max <= 1e4
 
 
+@pytest.mark.slow
 def test_added_seeds_compute_only_the_shortfall(sweep, computed):
     grid = {"C": [30, 1e4], "steps": 1e5}
     few = sweep(**grid, seeds=3)

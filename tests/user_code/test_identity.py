@@ -147,6 +147,7 @@ def test_comments_docstrings_and_layout_keep_the_results(tmp_path):
     assert run_inline(sweep, tmp_path / "out").computed == 0
 
 
+@pytest.mark.slow
 def test_the_fingerprint_is_the_same_in_another_process_and_folder(tmp_path):
     body = """
 WORDS, LOCK, LOG = set("abcdefgh"), threading.Lock(), logging.getLogger("mine")

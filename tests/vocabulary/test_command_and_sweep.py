@@ -67,6 +67,7 @@ def test_the_command_refuses_briefly(words, message, capsys):
     assert len(error) < 200
 
 
+@pytest.mark.slow
 def test_the_table_has_the_bits_of_the_python_call_on_ray_too():
     both = "grid.counts=[counts.json,300]"
     run_inline("s.yaml", "a", both)
@@ -81,6 +82,7 @@ def test_the_table_has_the_bits_of_the_python_call_on_ray_too():
     assert table_bytes(Path("b")) == table_bytes(Path("a"))
 
 
+@pytest.mark.slow
 def test_results_follow_the_counts_and_not_their_file():
     assert run_inline("s.yaml", "a").computed == 6
     np.save("other.npy", 2 * np.array([*COUNTS.values()])[::-1])

@@ -50,6 +50,7 @@ def test_zipfs_law_gives_the_reference_values(size, batch, beta2, drift, loss, r
     assert forecast.rarest_ratio == pytest.approx(rarest, rel=2e-5)
 
 
+@pytest.mark.slow
 def test_the_ratios_match_a_bias_only_model_trained_in_torch():
     torch = peer("torch")
     size, batch, replicas, steps = 40, 4, 384, 8000

@@ -245,6 +245,7 @@ def test_the_time_limit_stops_cleanly_and_the_next_run_finishes(probe):
     assert probe.is_complete()
 
 
+@pytest.mark.slow
 def test_a_full_disk_ends_the_run_with_a_message_and_loses_nothing(probe):
     run_inline(probe.file, probe.out, "grid.a=[0,1]")
     before = fingerprints(shard_files(probe.out))

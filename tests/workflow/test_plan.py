@@ -35,6 +35,7 @@ def test_every_packaged_sweep_can_be_planned(sweep, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_with_a_target_the_forecast_says_at_most(tmp_path, capsys):
     sweep = write_sweep(tmp_path / "signs.yaml", "sample", SIGNS)
     text = printed(capsys, "plan", sweep).out

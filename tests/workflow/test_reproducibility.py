@@ -45,6 +45,7 @@ def test_another_cpu_gives_the_same_bits(reference, tmp_path):
     assert table_bytes(tmp_path) == table_bytes(reference / "out")
 
 
+@pytest.mark.slow
 def test_a_rerun_repeats_the_tables_and_another_seed_changes_the_random_ones(reference, tmp_path):
     expected = table_bytes(reference / "out")
     adamphase.rerun(reference / "out", [f"out={tmp_path}", "engine=inline"], quiet=True)
@@ -58,6 +59,7 @@ def stored_records(out):
     return sum(pq.read_metadata(path).num_rows for path in shard_files(out))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("task", "grid", "extension"),
     [
@@ -91,6 +93,7 @@ def test_a_reordered_grid_computes_nothing_and_starts_no_ray(tmp_path, monkeypat
     assert table_bytes(tmp_path) == before
 
 
+@pytest.mark.slow
 def test_small_windows_and_little_memory_change_no_value(reference, tmp_path, monkeypatch):
     monkeypatch.setattr("adamphase.sweeps.grid.WINDOW_CELLS", 2)
     monkeypatch.setattr("adamphase.sweeps.ledger.MEMORY_BYTES", 0)

@@ -260,6 +260,7 @@ def test_a_disturbed_upload_leaves_the_old_object_or_the_whole_new_one(out, tmp_
     assert len(location.read("table")) == len(new if fault == "interrupt" else b"old")
 
 
+@pytest.mark.slow
 def test_a_dead_endpoint_is_refused(probe, out):
     env = environment(AWS_ENDPOINT_URL=f"http://127.0.0.1:{free_port()}")
     done = command("run", probe.file, f"out={out}", env=env)
