@@ -1,9 +1,10 @@
 """The explorer of a million cells: its size, and how soon Chromium opens and redraws it."""
 
-import statistics
 import sys
 import tempfile
 from pathlib import Path
+
+import numpy as np
 
 from adamphase.report.explorer.page import write_explorer
 from adamphase.report.explorer.thinning import kept_cells
@@ -31,18 +32,24 @@ REDRAW = f"""async (turn) => {{
 }}"""
 
 
-def measured(case, shape, folder, browser):
-    run, path = boundary_run(folder, shape), folder / "explorer.html"
-    writing = best_seconds(lambda: write_explorer(run, kept_cells(run.stages.values()), folder))
+def visit(browser, path):
+    """Seconds to open the page, in a fresh profile, and to redraw it."""
     explorer = Explorer(browser, path)
     opening = explorer.page.evaluate(PAINTED)
     redraws = [explorer.page.evaluate(REDRAW, turn) for turn in range(9)]
     assert not explorer.faults, explorer.faults
     explorer.page.close()
+    return opening, np.median(redraws)
+
+
+def measured(case, shape, folder, browser):
+    run, path = boundary_run(folder, shape), folder / "explorer.html"
+    writing = best_seconds(lambda: write_explorer(run, kept_cells(run.stages.values()), folder))
+    openings, redraws = zip(*(visit(browser, path) for _ in range(3)), strict=True)
     yield Figure(f"Explorer, {case}, size", path.stat().st_size / 1e6, "MB", most=15)
     yield Figure(f"Explorer, {case}, writing", writing, "s")
-    yield Figure(f"Explorer, {case}, opening", opening, "s", most=3)
-    yield Figure(f"Explorer, {case}, redrawing", statistics.median(redraws), "s", most=0.2)
+    yield Figure(f"Explorer, {case}, opening, the slowest of 3", max(openings), "s", most=3)
+    yield Figure(f"Explorer, {case}, redrawing", np.median(redraws), "s", most=0.2)
 
 
 def figures():

@@ -56,7 +56,9 @@ function draw() {
   if (!layer) return;
   view.slice = cut(stage, place, axes);
   view.frame = (view.slice.y ? mapOf : curveOf)(stage, layer, view.slice, zoom);
+  const isFirst = !$("plot").on; // Plotly adds it
   plot(view.frame);
+  if (isFirst) listenToPlotly();
   showSliders(view);
   showCaption(view);
   select(selected());
@@ -133,8 +135,9 @@ function listen() {
     $("frame").focus({ preventScroll: true, focusVisible: false });
   });
   addEventListener("resize", draw);
-  if (!window.Plotly) return;
-  Plotly.newPlot($("plot"), []);
+}
+
+function listenToPlotly() {
   $("plot").on("plotly_doubleclick", () => zoomTo(undefined));
   $("plot").on("plotly_relayout", () => zoomTo(["xaxis", "yaxis"].map((axis) => [...$("plot").layout[axis].range])));
 }
