@@ -3,9 +3,13 @@
 "Limits" in docs/benchmarks.md lists the same ones.
 """
 
+from llvmlite.binding import get_host_cpu_features
+
 from harness import Limit
 
 _NO_OVERLAP = "the rule has little to overlap, and each lane has its own step size"
+_WHOLE_RANGE = "it also proves the sign over the whole range"
+_DIVIDER = "this CPU's root and division take most of a step"
 _ZEROS = "exact zeros widen the range of v"
 _WHOLE_BATCH = "each step draws the whole batch"
 _FIVE_VALUES = "of a finite law, Python arrays, values=5 zeros=0.9"
@@ -13,7 +17,7 @@ _FIVE_VALUES = "of a finite law, Python arrays, values=5 zeros=0.9"
 LIMITS = {
     "Divergence diagram, optax_rmsprop": Limit(1.1, _NO_OVERLAP),
     "Divergence diagram, sgd": Limit(0.42, _NO_OVERLAP),
-    "Adam, beta2 = 0.95, to 1%": Limit(15, "it also proves the sign over the whole range"),
+    "Adam, beta2 = 0.95, to 1%": Limit(15, _WHOLE_RANGE),
     f"boundary {_FIVE_VALUES} beta2=0": Limit(90, _ZEROS),
     f"boundary {_FIVE_VALUES} beta2=0.999": Limit(8, _ZEROS),
     f"drift {_FIVE_VALUES} beta2=0": Limit(10, _ZEROS),
@@ -28,3 +32,20 @@ LIMITS = {
         7, "a spike fades in log C memories"
     ),
 }
+
+# Zen 3 is the CPU measured. Newer ones meet these targets, and stay held to them.
+if not get_host_cpu_features().get("avx512f"):
+    _LITTLE_TO_SAVE = "optax's step is short too, as the rule takes no root"
+    LIMITS |= {
+        "Step by step, 1,024 seeds, adamw": Limit(1.3, _DIVIDER),
+        "Step by step, 1,024 seeds, nadam": Limit(1.2, _DIVIDER),
+        "Step by step, 1,024 seeds, laprop": Limit(1.2, _DIVIDER),
+        "Step by step, 1,024 seeds, ademamix": Limit(1.45, _DIVIDER),
+        "Step by step, 1,024 seeds, adabelief": Limit(1.4, _DIVIDER),
+        "Step by step, 1,024 seeds, adamax": Limit(1, _LITTLE_TO_SAVE),
+        "Step by step, 1,024 seeds, lion": Limit(1, _LITTLE_TO_SAVE),
+        "Step by step, burst = 10": Limit(1.3, "every step needs a draw from a table"),
+        "Divergence diagram, adopt": Limit(1.35, _DIVIDER),
+        "Adam, beta2 = 0.95, to 1%": Limit(12, _WHOLE_RANGE),
+        "Adam, beta2 = 0.999, to 1%": Limit(52, _WHOLE_RANGE),
+    }
