@@ -33,7 +33,7 @@ LIMITS = {
     ),
 }
 
-# Zen 3 is the CPU measured. Newer ones meet these targets, and stay held to them.
+# Measured on Zen 3. A CPU with AVX-512 is held to the targets, or to the bounds above.
 if not get_host_cpu_features().get("avx512f"):
     _LITTLE_TO_SAVE = "optax's step is short too, as the rule takes no root"
     LIMITS |= {

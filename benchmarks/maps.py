@@ -22,7 +22,7 @@ cells = {{name: table[name].to_numpy()[::7] for name in {[*MILLION]}}}
 print(min(timeit.repeat(lambda: adamphase.boundary(**cells), number=1, repeat=3)) / len(cells["C"]))
 """
 NOISE = 5
-"""Points by which the share differs between runs of the same code."""
+"""Points by which the share may fall short of the released one, as each is timed only once."""
 
 
 @dataclass(frozen=True)
