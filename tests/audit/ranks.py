@@ -1,5 +1,6 @@
 """One rank of a two-process training run on loopback: `python ranks.py RANK FOLDER`."""
 
+import os
 import pickle
 import sys
 import warnings
@@ -73,3 +74,6 @@ def main(rank, folder):
 
 if __name__ == "__main__":
     main(int(sys.argv[1]), Path(sys.argv[2]))
+    # FSDP2's mesh keeps Gloo's threads alive, and one that asks for the GIL while the interpreter
+    # shuts down aborts the process (pytorch/pytorch#190489). All is written, so skip the shutdown.
+    os._exit(0)

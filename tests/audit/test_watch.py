@@ -402,13 +402,14 @@ def test_only_the_end_of_a_block_reads_from_the_device():
     """A meta tensor has no values, so reading one raises."""
     x = torch.zeros(5, 3, device="meta", requires_grad=True)
     optimizer = torch.optim.AdamW([x])
-    adamphase.watch(optimizer)
+    watcher = adamphase.watch(optimizer)
     x.grad = torch.zeros_like(x)
     for _ in range(next(block_lengths(0.9))):
         optimizer.step()
     with pytest.warns(UserWarning, match="training goes on.*meta"):
         optimizer.step()
     optimizer.step()
+    watcher.close()
 
 
 def test_memory_does_not_grow_with_the_steps():

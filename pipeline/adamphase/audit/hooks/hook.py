@@ -2,7 +2,9 @@
 
 import sys
 import warnings
+import weakref
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Self
 
 from adamphase.errors import InputError
@@ -16,12 +18,14 @@ _INNER = ("optimizer", "optim")
 
 
 class StepHook(ABC):
-    """`close`, or the end of a `with` block, detaches it."""
+    """`close`, or the end of a `with` block, detaches it.
+
+    It and its optimizer must not both hold the other. Such a cycle would keep a finished model on
+    its device, and its process group's threads running into the interpreter's exit.
+    """
 
     def __init__(self, target: Any, model: "Module | None", activity: str) -> None:
-        self._optimizer: Optimizer | None = None
-        self._whole: Optimizer | None = None
-        """The same, unless ZeRO shares the parameters out: then the one that lists them all."""
+        self._hooked: weakref.ref[Optimizer] | None = None
         self._model = model
         self._activity = activity
         self._handles: list[Any] = []
@@ -35,8 +39,15 @@ class StepHook(ABC):
             self._attach(target)
 
     @abstractmethod
-    def _begin(self, optimizer: "Optimizer") -> None:
-        """Prepare for this optimizer, or refuse it."""
+    def _reference(self) -> Callable[[], Self | None]:
+        """How the optimizer holds this hook."""
+
+    @abstractmethod
+    def _begin(self, optimizer: "Optimizer", whole: "Optimizer") -> None:
+        """Prepare for this optimizer, or refuse it.
+
+        `whole` is the same, unless ZeRO shares the parameters out: then it lists them all.
+        """
 
     def _before_step(self, optimizer: "Optimizer") -> None:
         """It may be called more than once for a step. The last call counts."""
@@ -58,29 +69,29 @@ class StepHook(ABC):
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy, as in a saved model that keeps its watcher, is closed and holds no tensors."""
-        emptied = dict.fromkeys(["_optimizer", "_whole", "_model"])
-        return vars(self) | emptied | {"_handles": [], "_is_closed": True}
+        return vars(self) | {"_hooked": None, "_model": None, "_handles": [], "_is_closed": True}
 
     def _attach(self, target: Any) -> None:
         import torch
 
         layers = _layers(target)
         optimizer = layers[-1]
-        if optimizer is self._optimizer:
+        if self._hooked and self._hooked() is optimizer:
             return
-        self._begin(optimizer)
+        self._begin(optimizer, next((each for each in layers if "optim" in vars(each)), optimizer))
         self._unhook()
-        self._optimizer = optimizer
-        self._whole = next((each for each in layers if "optim" in vars(each)), optimizer)
+        hooked = self._hooked = weakref.ref(optimizer)
+        reference = self._reference()
+
+        def on_step(is_after: bool) -> None:
+            if (hook := reference()) and (stepping := hooked()):
+                hook._on_step(stepping, is_after)
+
         # The compiler would trace the hooks' counters, and compile again at every step.
         uncompiled: Any = torch.compiler.disable
         self._handles = [
-            optimizer.register_step_pre_hook(
-                uncompiled(lambda *_: self._on_step(optimizer, False))
-            ),
-            optimizer.register_step_post_hook(
-                uncompiled(lambda *_: self._on_step(optimizer, True))
-            ),
+            optimizer.register_step_pre_hook(uncompiled(lambda *_: on_step(False))),
+            optimizer.register_step_post_hook(uncompiled(lambda *_: on_step(True))),
         ]
 
     def _unhook(self) -> None:

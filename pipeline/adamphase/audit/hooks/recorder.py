@@ -3,11 +3,12 @@
 import math
 import warnings
 import weakref
+from collections.abc import Callable
 from functools import cache
 from io import BufferedWriter
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -87,7 +88,11 @@ class Recorder(StepHook):
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"_file": None, "_taps": [], "_decays": {}}
 
-    def _begin(self, optimizer: "Optimizer") -> None:
+    def _reference(self) -> Callable[[], Self]:
+        """Strongly, since a recording goes on if the user keeps no recorder."""
+        return lambda: self
+
+    def _begin(self, optimizer: "Optimizer", whole: "Optimizer") -> None:
         if self._has_rows:
             raise InputError("the optimizer was replaced. Record the new one to another file.")
         self._prepare(optimizer)

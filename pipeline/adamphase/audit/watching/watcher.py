@@ -1,7 +1,8 @@
 """`watch`: judge every row of every parameter from the optimizer's own state."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+import weakref
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -61,6 +62,8 @@ class Watcher(StepHook):
         self, target: Any, model: "Module | None", vocabulary: Vocabulary | None, rate: float
     ) -> None:
         self._vocabulary, self._false_alarms = vocabulary, rate
+        self._optimizer: Optimizer | None = None
+        self._whole: Optimizer | None = None
         self._banks: list[Bank]
         self._forget()
         super().__init__(target, model, "Watching")
@@ -94,7 +97,12 @@ class Watcher(StepHook):
         self._banks = []
 
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"_evidence": {}, "_banks": [], "_judged_steps": 0}
+        emptied = super().__getstate__() | dict.fromkeys(["_optimizer", "_whole"])
+        return emptied | {"_evidence": {}, "_banks": [], "_judged_steps": 0}
+
+    def _reference(self) -> Callable[[], Self | None]:
+        """Weakly, since `result` needs the optimizer, and nobody can ask a dropped watcher."""
+        return weakref.ref(self)
 
     def _forget(self) -> None:
         self._evidence: dict[Tensor, Evidence] = {}
@@ -103,7 +111,7 @@ class Watcher(StepHook):
         self._blocks = self._lost_blocks = self._judged_steps = 0
         self._steps_in_block = self._block_length = 0
 
-    def _begin(self, optimizer: "Optimizer") -> None:
+    def _begin(self, optimizer: "Optimizer", whole: "Optimizer") -> None:
         if not all("betas" in group and "eps" in group for group in optimizer.param_groups):
             raise InputError(
                 "watch needs Adam, AdamW or another optimizer with betas and eps, not "
@@ -114,6 +122,7 @@ class Watcher(StepHook):
                 f"The parameters have {rows:,} rows, and watch takes up to {MOST_ROWS:,}. If they "
                 "are flattened, as by the first FSDP, shard them with fully_shard instead."
             )
+        self._optimizer, self._whole = optimizer, whole
         self._beta1 = max(float(group["betas"][0]) for group in optimizer.param_groups)
         self._forget()
         # The fix repeats the groups' settings from before a schedule has changed them.

@@ -1,0 +1,67 @@
+"""A hook must not hold a model's memory or its process group after the user lets go of them."""
+
+import gc
+import weakref
+
+import pytest
+
+import adamphase
+from adamphase.audit.recording import read_header
+from peers import peer
+
+torch = peer("torch")
+
+
+@pytest.fixture(autouse=True)
+def _no_collector():
+    train(*pair(), 1)  # torch's lazy imports keep the frames of the first step
+    gc.disable()
+    yield
+    gc.enable()
+
+
+def pair():
+    model = torch.nn.Linear(2, 2)
+    return model, torch.optim.Adam(model.parameters())
+
+
+def train(model, optimizer, steps):
+    for _ in range(steps):
+        model(torch.ones(2)).sum().backward()
+        optimizer.step()
+
+
+def references(model, optimizer):
+    return [weakref.ref(each) for each in (model, optimizer, model.weight)]
+
+
+def test_a_recording_lasts_as_long_as_its_optimizer(tmp_path):
+    (model, optimizer), path = pair(), tmp_path / "run.grads"
+    adamphase.record(optimizer, path, model=model)
+    train(model, optimizer, 3)
+    kept = references(model, optimizer)
+    del model, optimizer
+    assert [each() for each in kept] == [None] * 3
+    header, offset = read_header(path)
+    assert path.stat().st_size - offset == 3 * 4 * header.width
+
+
+def test_a_watcher_answers_after_the_training_and_then_frees_it():
+    model, optimizer = pair()
+    watcher = adamphase.watch(optimizer, model=model)
+    train(model, optimizer, 50)
+    kept = references(model, optimizer)
+    del model, optimizer
+    result = watcher.result()
+    del watcher
+    assert [each() for each in kept] == [None] * 3
+    assert (result.steps, list(result.parameters["parameter"])) == (40, ["weight", "bias"])
+
+
+def test_a_replaced_watcher_is_freed_and_training_goes_on():
+    model, optimizer = pair()
+    watcher = adamphase.watch(optimizer, model=model)
+    train(model, optimizer, 50)
+    earlier, watcher = weakref.ref(watcher), adamphase.watch(optimizer, model=model)
+    train(model, optimizer, 50)
+    assert (earlier(), watcher.result().steps) == (None, 40)
