@@ -420,7 +420,7 @@ def test_memory_does_not_grow_with_the_steps():
     sizes = set()
     for _ in range(3):
         feed(optimizer, model, gradients)
-        sizes.add(len(pickle.dumps(vars(watcher) | {"_handles": None})) // 1000)
+        sizes.add(len(pickle.dumps(vars(watcher) | dict.fromkeys(["_handles", "_hooked"]))) // 1000)
     assert len(sizes) == 1
 
 
