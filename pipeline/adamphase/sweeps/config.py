@@ -30,8 +30,10 @@ from adamphase.sweeps.grid_overrides import apply_grid_override
 from adamphase.sweeps.multirun import union
 from adamphase.sweeps.overrides import Overrides
 from adamphase.sweeps.python_sweep import plain_sweep
-from adamphase.sweeps.schema import SweepConfig, check_stages, keys_of
+from adamphase.sweeps.schema import StageConfig, SweepConfig, check_stages, keys_of
 from adamphase.sweeps.sweep_file import as_yaml, find_sweep, no_sweep, read_file
+from adamphase.sweeps.tasks import task_kind
+from adamphase.user_code import look_first_in
 from adamphase.user_code.objects import trusted
 
 Place: TypeAlias = str | os.PathLike[str]
@@ -76,11 +78,30 @@ def compose_config(
     multirun: bool = False,
 ) -> SweepConfig:
     trusted.clear()
-    jobs = list(map(SweepConfig.of, _jobs(files, Overrides(overrides, out), multirun, _resolved)))
+    given = Overrides(overrides, out)
+    jobs = list(map(SweepConfig.of, _jobs(files, given, multirun, _resolved)))
     home = files.folders[0] if files.folders else Path.cwd()
     for job in jobs:
         job.module_folder = str(home / (job.module_folder or ""))
+    if given.sets_seed and not files.interpolates("seed"):
+        _refuse_shadowed_seed(jobs)
     return union(jobs, files.name)
+
+
+def _refuse_shadowed_seed(jobs: Sequence[SweepConfig]) -> None:
+    """Or a run that was meant as an independent repeat would give the same numbers."""
+    shadowing = [name for job in jobs for name, own in job.stages.items() if own.seed is not None]
+    if not shadowing:
+        return
+    look_first_in(*jobs[0].module_folders)
+    stages = [stage for job in jobs for stage in job.stages.values() or [StageConfig(job.task)]]
+    if not any(
+        each.seed is None and each.task and task_kind(each.task).is_random for each in stages
+    ):
+        raise InputError(
+            "seed would change nothing, as each random stage has its own. Override those, as in "
+            f"stages.{shadowing[0]}.seed=1."
+        )
 
 
 def composed_text(

@@ -54,6 +54,7 @@ class Overrides:
         outs = [re.sub(r"""^(['"])(.*)\1$""", r"\2", w[4:]) for w in words if w[:4] == "out="]
         self.out = os.fspath(out) if out is not None else outs[-1] if outs else None
         self.text = " ".join([*words, self.out or ""])
+        self.sets_seed = any(re.match(r"\+*seed=", word) for word in words)
         self.of_grids = [word for word in words if GRID_KEY.match(word)]
         self._others = [word for word in words if word[:4] != "out=" and word not in self.of_grids]
 
