@@ -253,13 +253,14 @@ def test_choices_with_seeds_of_their_own_keep_them(cli):
 
 
 def test_a_seed_that_no_stage_would_take_is_refused(cli):
-    write("own.yaml", "stages: {exact: {task: drift}, drawn: {task: sample, seed: 3}}")
-    for words in ("seed=5", "++seed=5", "-m seed=5,6"):
+    write("own.yaml", "stages: {exact: {task: drift, seed: 2}, drawn: {task: sample, seed: 3}}")
+    for words in ("seed=5", "++seed=5", "-m seed=5,6", "seed=5 'out=runs/${seed}'"):
         assert "stages.drawn.seed=1" in cli(f"plan own.yaml {words}", 2)
     assert config_of_sweep("own.yaml", ["stages.drawn.seed=5"]).stages["drawn"].seed == 5
-    following = config_of_sweep("own.yaml", ["seed=5", "stages.drawn.seed=${seed}"])
-    assert following.stages["drawn"].seed == 5
-    assert config_of_sweep("own.yaml", ["seed=5", "stages.exact.task=sample"]).seed == 5
+    following = config_of_sweep("own.yaml", ["seed=5", "+n=1${seed}", "stages.drawn.seed=${n}"])
+    assert following.stages["drawn"].seed == 15
+    for other in ("+stages.more.task=sample", "stages.drawn.task=drift"):
+        assert config_of_sweep("own.yaml", ["seed=5", other]).seed == 5
 
 
 @pytest.mark.parametrize("words", ["-m data=mild,wild", "sampled -m seed=1,2"])

@@ -19,7 +19,7 @@ from hydra.core.singleton import Singleton
 from hydra.core.utils import JobRuntime
 from hydra.errors import HydraException, MissingConfigException
 from hydra.version import VersionBase
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import MISSING, DictConfig, OmegaConf
 from omegaconf.basecontainer import BaseContainer
 from omegaconf.errors import ConfigAttributeError, ConfigKeyError, OmegaConfBaseException
 
@@ -83,25 +83,40 @@ def compose_config(
     home = files.folders[0] if files.folders else Path.cwd()
     for job in jobs:
         job.module_folder = str(home / (job.module_folder or ""))
-    if given.sets_seed and not files.interpolates("seed"):
-        _refuse_shadowed_seed(jobs)
+    # Or a run that was meant as an independent repeat would give the same numbers.
+    stage = _stage_that_shadows_seed(jobs) if given.sets_seed else None
+    if stage and not _stages_interpolate_seed(files, given, multirun):
+        raise InputError(
+            "seed would change nothing, as each random stage has its own. Override those instead, "
+            f"as in stages.{stage}.seed=1."
+        )
     return union(jobs, files.name)
 
 
-def _refuse_shadowed_seed(jobs: Sequence[SweepConfig]) -> None:
-    """Or a run that was meant as an independent repeat would give the same numbers."""
-    shadowing = [name for job in jobs for name, own in job.stages.items() if own.seed is not None]
-    if not shadowing:
-        return
+def _stage_that_shadows_seed(jobs: Sequence[SweepConfig]) -> str | None:
+    """A random stage, if all of them have seeds of their own."""
+    if all(stage.seed is None for job in jobs for stage in job.stages.values()):
+        return None
     look_first_in(*jobs[0].module_folders)
-    stages = [stage for job in jobs for stage in job.stages.values() or [StageConfig(job.task)]]
-    if not any(
-        each.seed is None and each.task and task_kind(each.task).is_random for each in stages
-    ):
-        raise InputError(
-            "seed would change nothing, as each random stage has its own. Override those, as in "
-            f"stages.{shadowing[0]}.seed=1."
-        )
+    random = [
+        (name, stage.seed)
+        for job in jobs
+        for name, stage in job.stages.items() or [("", StageConfig(job.task))]
+        if stage.task and task_kind(stage.task).is_random
+    ]
+    return random[0][0] if random and all(seed is not None for _, seed in random) else None
+
+
+def _stages_interpolate_seed(files: ConfigFiles, overrides: Overrides, multirun: bool) -> bool:
+    def without_seed(job: DictConfig) -> Any:
+        job.seed = MISSING
+        return OmegaConf.to_container(job.stages, resolve=True, throw_on_missing=True)
+
+    try:
+        _jobs(files, overrides, multirun, without_seed)
+    except InputError:
+        return True
+    return False
 
 
 def composed_text(

@@ -48,11 +48,8 @@ class ConfigFiles:
 
     def uses(self, key: str) -> bool:
         """Whether the schema has it, or an interpolation may read it or a part of it."""
-        return key.partition(".")[0] in keys_of(SweepConfig) or self.interpolates(key)
-
-    def interpolates(self, key: str) -> bool:
         parts = key.split(".")
-        return any(
+        return parts[0] in keys_of(SweepConfig) or any(
             name.split(".")[0] in parts if dots else all(map(eq, name.split("."), parts))
             for dots, name in self._interpolated
         )
