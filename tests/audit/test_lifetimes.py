@@ -37,6 +37,7 @@ def references(model, optimizer):
 
 def test_a_recording_lasts_as_long_as_its_optimizer(tmp_path):
     (model, optimizer), path = pair(), tmp_path / "run.grads"
+    model.optimizer = optimizer
     adamphase.record(optimizer, path, model=model)
     train(model, optimizer, 3)
     kept = references(model, optimizer)
@@ -44,6 +45,15 @@ def test_a_recording_lasts_as_long_as_its_optimizer(tmp_path):
     assert [each() for each in kept] == [None] * 3
     header, offset = read_header(path)
     assert path.stat().st_size - offset == 3 * 4 * header.width
+
+
+def test_a_closed_recorder_holds_nothing(tmp_path):
+    model, optimizer = pair()
+    with adamphase.record(optimizer, tmp_path / "run.grads", model=model) as recorder:
+        kept = references(model, optimizer)
+    del model, optimizer
+    assert [each() for each in kept] == [None] * 3
+    assert recorder.path.exists()
 
 
 def test_a_watcher_answers_after_the_training_and_then_frees_it():
@@ -65,3 +75,26 @@ def test_a_replaced_watcher_is_freed_and_training_goes_on():
     earlier, watcher = weakref.ref(watcher), adamphase.watch(optimizer, model=model)
     train(model, optimizer, 50)
     assert (earlier(), watcher.result().steps) == (None, 40)
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore")
+def test_a_trainer_is_freed_with_its_hooks(tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
+    transformers = peer("transformers")
+
+    def trained(folder):
+        config = transformers.GPT2Config(vocab_size=9, n_positions=4, n_embd=8, n_layer=1, n_head=1)
+        arguments = transformers.TrainingArguments(
+            folder, max_steps=2, use_cpu=True, report_to="none", save_strategy="no"
+        )
+        data = [dict.fromkeys(["input_ids", "labels"], torch.arange(4))] * 16
+        model = transformers.GPT2LMHeadModel(config)
+        trainer = transformers.Trainer(model, arguments, train_dataset=data)
+        adamphase.watch(trainer)
+        adamphase.record(trainer, folder / "run.grads")
+        trainer.train()
+        return [weakref.ref(model), weakref.ref(trainer.optimizer.optimizer)]
+
+    trained(tmp_path / "imports")
+    assert [each() for each in trained(tmp_path / "second")] == [None] * 2

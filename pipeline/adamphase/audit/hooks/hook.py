@@ -147,8 +147,11 @@ def _trainer_callback(hook: StepHook) -> object:
     from transformers import TrainerCallback
 
     class Attach(TrainerCallback):  # type: ignore[misc]
+        def __init__(self, hook: StepHook) -> None:
+            self.hook = hook  # not in a closure, as only the garbage collector frees a class
+
         def on_train_begin(self, *_: object, model: "Module", optimizer: Any, **__: object) -> None:
-            if hook._is_closed:
+            if (hook := self.hook)._is_closed:
                 return
             hook._model = model
             try:
@@ -156,4 +159,4 @@ def _trainer_callback(hook: StepHook) -> object:
             except Exception as error:
                 hook._fail(error)
 
-    return Attach()
+    return Attach(hook)

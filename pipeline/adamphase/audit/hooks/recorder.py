@@ -74,6 +74,7 @@ class Recorder(StepHook):
         """Where this process records. A rank after the first settles that at its first step."""
         self._overwrite, self._sampling = overwrite, sampling
         self._file: BufferedWriter | None = None
+        self._taps: list[Tap] = []
         self._has_rows = self._has_warned = False
         if rank_and_world()[1] == 1 and not overwrite:
             refuse_existing(path)
@@ -82,6 +83,7 @@ class Recorder(StepHook):
     def close(self) -> None:
         """Stop recording, and close the file."""
         super().close()
+        self._model, self._taps = None, []
         if self._file:
             self._file.raw.close()  # all is flushed, but for a row that a full disk refused
 
@@ -158,6 +160,7 @@ class Recorder(StepHook):
         self._file.write(self._row(groups))
         self._file.flush()
         self._has_rows = True
+        self._model = None  # the names are settled, and a model may hold its optimizer
         if not self._has_warned and self._first_values != _changeable(groups):
             self._has_warned = True
             warnings.warn(
