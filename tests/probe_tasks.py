@@ -48,17 +48,17 @@ class Probe(CellTask):
 class Chain(Task):
     """Each cell asks for `rounds` rounds of `width` records, and each round builds on the last.
 
-    It obeys the same files as `Probe`, and `block-A` holds only the first round. Each record that
-    it finishes goes into `computed.log`, with its round and its process.
+    It obeys the same files as `Probe`, and `block-A` holds only the round `held`. Each record
+    that it finishes goes into `computed.log`, with its round and its process.
     """
 
     name = "chain"
     version = 1
     settings = (
         *(Number("rounds", 4, whole=True), Number("width", 1, whole=True)),
-        *(Number("pause", 0.0), Text("control", "", str)),
+        *(Number("held", 0, whole=True), Number("pause", 0.0), Text("control", "", str)),
     )
-    budgets = ("rounds", "pause", "control")
+    budgets = ("rounds", "held", "pause", "control")
     axes = (Number("a", 0.0),)
     part_keys = ("round", "piece")
     record_schema = {"value": FLOAT}  # noqa: RUF012
@@ -80,7 +80,7 @@ class Chain(Task):
     def compute(self, cells, parts):
         control = Path(self.chosen["control"])
         for a, number in zip(cells["a"], parts["round"], strict=True):
-            obey(control, a, may_block=number == 0)
+            obey(control, a, may_block=number == self.chosen["held"])
             time.sleep(self.chosen["pause"])
             with (control / "computed.log").open("a") as log:
                 log.write(f"{a:g} {number} {os.getpid()}\n")

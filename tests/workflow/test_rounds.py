@@ -41,7 +41,7 @@ def test_a_blocked_cell_holds_back_no_other_and_a_kill_changes_no_bit(chain, exp
 
 @pytest.mark.slow
 def test_the_later_rounds_of_one_cell_use_several_workers(chain, tmp_path):
-    grid = ["grid.a=1", "grid.width=8", "grid.rounds=3", "grid.pause=0.05"]
+    grid = ["grid.a=1", "grid.width=8", "grid.rounds=3", "grid.held=1", "grid.pause=0.05"]
     chain.order("block", 1)
     with started("run", chain.file, *grid, "engine.workers=2") as driver:
         wait_until(lambda: len(list(chain.control.glob("blocked-1-*"))) == 2)

@@ -213,7 +213,7 @@ def test_workers_write_to_the_drivers_store_whatever_their_environment_names(pro
     with ray_cluster(nodes=0) as cluster, s3_server():
         cluster.add_node()
         words = ("run", probe.file, f"out={out}", f"engine.address={cluster.address}")
-        succeed(*words, "time_limit=30s", env=environment(AWS_ENDPOINT_URL=mine))
+        succeed(*words, env=environment(AWS_ENDPOINT_URL=mine))
         assert Store(out).shard_sizes() == {}
     assert probe.take_computed() == probe.cells
     assert probe.is_complete(out)

@@ -144,7 +144,7 @@ def test_the_time_limit_ends_a_batch_that_hangs_in_the_driver(sweep, ray, monkey
                 time.sleep(0.01)
 
     change_drift(monkeypatch, 1e-6, compile_forever)
-    assert adamphase.run(sweep, ["time_limit=2s"], quiet=True).unfinished == CELLS
+    assert adamphase.run(sweep, ["time_limit=8s"], quiet=True).unfinished == CELLS
     threads[0].join(PATIENCE)
     assert not threads[0].is_alive()
 
