@@ -3,9 +3,12 @@
 Rows lie at distances known to the compiler, so it can see that a loop over lanes vectorises.
 """
 
+from typing import Any
+
 import numpy as np
 
 from adamphase.arrays import Floats
+from adamphase.jit import compiled_as
 from adamphase.problems.source import WIDTH
 
 _CACHE_LINE = 64
@@ -16,6 +19,21 @@ def aligned_zeros(size: int) -> Floats:
     spare = np.zeros(size + _CACHE_LINE // 8)
     skipped = -spare.ctypes.data % _CACHE_LINE // 8
     return spare[skipped : skipped + size]
+
+
+def _align_stack(types: Any) -> Any:
+    def codegen(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        attributes = builder.function.attributes
+        attributes.add("noinline")  # llvmlite writes `alignstack` only beside another attribute
+        attributes.alignstack = _CACHE_LINE
+        return context.get_dummy_value()
+
+    return types.none(), codegen
+
+
+@compiled_as(_align_stack)
+def align_stack() -> None:
+    """Start the calling kernel's stack on a cache line too, for the vectors that it spills."""
 
 
 def to_tiles(rows: Floats) -> Floats:

@@ -20,6 +20,7 @@ from adamphase.trajectories.stepper.layout import (
     mark_overflows,
 )
 from adamphase.trajectories.stepper.steps import make_steps
+from adamphase.trajectories.stepper.tiles import align_stack
 
 
 class Course(NamedTuple):
@@ -79,6 +80,7 @@ def make_stepper(
         recorded: Floats,
         scratch: Scratch,
     ) -> None:
+        align_stack()
         draws, rates, saved = scratch
         for index in range(len(tiles)):
             tile, first = tiles[index], index * WIDTH
