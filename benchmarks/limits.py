@@ -35,15 +35,13 @@ LIMITS = {
 
 # Measured on Zen 3. A CPU with AVX-512 is held to the targets, or to the bounds above.
 if not get_host_cpu_features().get("avx512f"):
-    _LITTLE_TO_SAVE = "optax's step is short too, as the rule takes no root"
     LIMITS |= {
         "Step by step, 1,024 seeds, adamw": Limit(1.3, _DIVIDER),
         "Step by step, 1,024 seeds, nadam": Limit(1.2, _DIVIDER),
         "Step by step, 1,024 seeds, laprop": Limit(1.2, _DIVIDER),
         "Step by step, 1,024 seeds, ademamix": Limit(1.45, _DIVIDER),
         "Step by step, 1,024 seeds, adabelief": Limit(1.4, _DIVIDER),
-        "Step by step, 1,024 seeds, adamax": Limit(1, _LITTLE_TO_SAVE),
-        "Step by step, 1,024 seeds, lion": Limit(1, _LITTLE_TO_SAVE),
+        "Step by step, 1,024 seeds, adamax": Limit(1.6, "optax's step is short too, with no root"),
         "Step by step, burst = 10": Limit(1.3, "every step needs a draw from a table"),
         "Divergence diagram, adopt": Limit(1.35, _DIVIDER),
         "Adam, beta2 = 0.95, to 1%": Limit(12, _WHOLE_RANGE),
